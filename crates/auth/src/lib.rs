@@ -14,7 +14,7 @@ mod tests;
 mod tls;
 
 pub use authenticator::Authenticator;
-pub use kerberos::{GssapiExchange, Kerberos, SecurityLayer, Step};
+pub use kerberos::{GssapiExchange, GssapiLogin, Kerberos, KerberosClient, LoginStep, SecurityLayer, Step};
 pub use passwords::PasswordFile;
 use skep_config::Settings;
 use skep_config::keys::Text;

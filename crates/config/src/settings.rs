@@ -206,6 +206,14 @@ impl Settings {
         format!("set {}=false, and make sure that hive.mapred.mode is not strict", check.name)
     }
 
+    /// Refuses `what` under `skep.read.only`.
+    pub fn check_writable(&self, what: &str) -> Result<()> {
+        match self.flag(keys::SKEP_READ_ONLY) {
+            true => Err(Error::denied(format!("{what} is not allowed, since {} is set", keys::SKEP_READ_ONLY.name))),
+            false => Ok(()),
+        }
+    }
+
     pub fn resources(&self) -> &Resources {
         &self.resources
     }

@@ -4,6 +4,7 @@
 //! depth, and is decoded only once it is whole. Only [`cli`] knows of a particular service.
 
 pub mod cli;
+mod client;
 mod define;
 mod measure;
 mod message;
@@ -13,6 +14,7 @@ mod value;
 
 use std::io;
 
+pub use client::{Argument, Client, Reply};
 pub use message::{ExceptionKind, Message};
 pub use transport::{Protection, Transport};
 pub use value::{EncodedList, Field, Reader, Type, Value};

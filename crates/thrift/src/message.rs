@@ -7,8 +7,8 @@ use crate::{Field, Reader, Type, Value, enums, malformed};
 pub(crate) const VERSION: [u8; 2] = [0x80, 1];
 
 const CALL: u8 = 1;
-const REPLY: u8 = 2;
-const EXCEPTION: u8 = 3;
+pub(crate) const REPLY: u8 = 2;
+pub(crate) const EXCEPTION: u8 = 3;
 
 enums! {
     /// Why a call was not made. Clients fall back to an older call on `UNKNOWN_METHOD`.
@@ -18,9 +18,9 @@ enums! {
 /// A whole message, of which only the header is decoded.
 pub struct Message<'a> {
     pub method: String,
-    kind: u8,
-    sequence: i32,
-    fields: Reader<'a>,
+    pub(crate) kind: u8,
+    pub(crate) sequence: i32,
+    pub(crate) fields: Reader<'a>,
 }
 
 impl<'a> Message<'a> {
@@ -36,7 +36,11 @@ impl<'a> Message<'a> {
 
     /// Encodes a call that has one argument.
     pub fn call(method: &str, sequence: i32, argument: &impl Field) -> Vec<u8> {
-        Message::empty(method, sequence).encode(CALL, |out| argument.write_field(1, out))
+        Message::call_with(method, sequence, |out| argument.write_field(1, out))
+    }
+
+    pub(crate) fn call_with(method: &str, sequence: i32, write_arguments: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+        Message::empty(method, sequence).encode(CALL, write_arguments)
     }
 
     /// An argument of a call, or a declared exception of a reply.

@@ -1,7 +1,7 @@
-//! The acceptor's half of GSSAPI (RFC 2744). The library is loaded when it is first needed, so that skep builds and
-//! runs where there is no Kerberos.
+//! GSSAPI (RFC 2744). The library is loaded when it is first needed, so that skep builds and runs where there is no
+//! Kerberos.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 
@@ -19,6 +19,9 @@ const SERVICE_NAME: &[u8] = b"\x2a\x86\x48\x86\xf7\x12\x01\x02\x01\x04";
 
 const CONTINUE_NEEDED: u32 = 1;
 const ANONYMOUS_FLAG: u32 = 64;
+/// The server proves itself too, and messages can be signed and encrypted, and neither replayed nor reordered.
+const INITIATOR_FLAGS: u32 = 2 | 4 | 8 | 16 | 32;
+const FOR_INITIATING: c_int = 1;
 const FOR_ACCEPTING: c_int = 2;
 const MAJOR_STATUS: c_int = 1;
 const MINOR_STATUS: c_int = 2;
@@ -79,6 +82,9 @@ functions! {
     gss_accept_sec_context(
         &mut Handle, Handle, &Buffer, Handle, &mut Handle, &mut *const Oid, &mut Buffer, &mut u32, *mut u32, *mut Handle
     );
+    gss_init_sec_context(
+        Handle, &mut Handle, Handle, &Oid, u32, u32, Handle, &Buffer, *mut *const Oid, &mut Buffer, *mut u32, *mut u32
+    );
     gss_delete_sec_context(&mut Handle, *mut Buffer);
     gss_wrap(Handle, c_int, u32, &Buffer, &mut c_int, &mut Buffer);
     gss_unwrap(Handle, &Buffer, &mut Buffer, &mut c_int, *mut u32);
@@ -136,7 +142,27 @@ impl Api {
     }
 }
 
+fn api() -> Result<&'static Api> {
+    API.as_ref().ok_or_else(|| {
+        Error::execution(format!("Kerberos needs {}", LIBRARIES[0])).with_hint("install MIT Kerberos's libraries")
+    })
+}
+
 struct Name(&'static Api, Handle);
+
+impl Name {
+    /// `service/_HOST@REALM` stands for the service on any host.
+    fn new(api: &'static Api, principal: &str) -> Result<Self, String> {
+        let (text, kind) =
+            principal.split_once("/_HOST").map_or((principal, PRINCIPAL_NAME), |(service, _)| (service, SERVICE_NAME));
+        let mut name = Self(api, null_mut());
+        // SAFETY: all that the arguments point to outlives the call.
+        let import = |minor, _: &mut _| unsafe {
+            (api.gss_import_name)(minor, &Buffer::lend(text.as_bytes()), &Oid::new(kind), &mut name.1)
+        };
+        api.output(import).map(|_| name)
+    }
+}
 
 impl Drop for Name {
     fn drop(&mut self) {
@@ -145,7 +171,7 @@ impl Drop for Name {
     }
 }
 
-/// The right to accept tickets for a service.
+/// The right to accept tickets for a service, or to ask for them.
 pub(super) struct Credential(&'static Api, Handle);
 
 // SAFETY: the library locks a credential while it uses it, and ties none to a thread.
@@ -156,29 +182,71 @@ unsafe impl Sync for Credential {}
 impl Credential {
     /// `service/_HOST@REALM` stands for every host's key that the keytab has for the service.
     pub fn new(principal: &str, keytab: &str) -> Result<Self> {
-        let api = API.as_ref().ok_or_else(|| {
-            Error::execution(format!("Kerberos needs {}", LIBRARIES[0])).with_hint("install MIT Kerberos's libraries")
-        })?;
-        let failed = |cause: String| Error::io(&format!("find {principal} in the keytab"), keytab, cause);
-        let (text, kind) =
-            principal.split_once("/_HOST").map_or((principal, PRINCIPAL_NAME), |(service, _)| (service, SERVICE_NAME));
-        let path = CString::new(keytab).map_err(|cause| failed(cause.to_string()))?;
-        let (entry, mechanisms) = ([c"keytab".as_ptr(), path.as_ptr()], [Oid::new(KERBEROS), Oid::new(SPNEGO)]);
-        let store = Store { count: 1, elements: &entry };
+        let api = api()?;
+        let credential = Name::new(api, principal)
+            .and_then(|name| Self::acquire(&name, FOR_ACCEPTING, &[(c"keytab", keytab)], &[KERBEROS, SPNEGO]));
+        credential.map_err(|cause| Error::io(&format!("find {principal} in the keytab"), keytab, cause))
+    }
+
+    /// The user's ticket, or else one that the keytab gives its principal, renewed when it is old.
+    pub fn of_client(keytab: Option<(&str, &str)>) -> Result<Self> {
+        let api = api()?;
+        let Some((principal, keytab)) = keytab else { return Ok(Self(api, null_mut())) };
+        let cache = format!("MEMORY:skep-{principal}");
+        let store = [(c"client_keytab", keytab), (c"ccache", &cache)];
+        let credential =
+            Name::new(api, principal).and_then(|name| Self::acquire(&name, FOR_INITIATING, &store, &[KERBEROS]));
+        credential.map_err(|cause| Error::io(&format!("log in as {principal} with the keytab"), keytab, cause))
+    }
+
+    fn acquire(
+        name: &Name,
+        usage: c_int,
+        store: &[(&CStr, &str)],
+        mechanisms: &[&'static [u8]],
+    ) -> Result<Self, String> {
+        let values = store.iter().map(|(_, value)| CString::new(*value)).collect::<Result<Vec<_>, _>>();
+        let values = values.map_err(|cause| cause.to_string())?;
+        let entries: Vec<_> =
+            store.iter().zip(&values).map(|((key, _), value)| [key.as_ptr(), value.as_ptr()]).collect();
+        let store = Store { count: entries.len() as u32, elements: entries.as_ptr() };
+        let mechanisms: Vec<_> = mechanisms.iter().copied().map(Oid::new).collect();
         let mechanisms = OidSet { count: mechanisms.len(), elements: mechanisms.as_ptr() };
-        let (mut name, mut credential) = (Name(api, null_mut()), Self(api, null_mut()));
-        // SAFETY: all that the arguments point to outlives the call.
-        let import = |minor, _: &mut _| unsafe {
-            (api.gss_import_name)(minor, &Buffer::lend(text.as_bytes()), &Oid::new(kind), &mut name.1)
-        };
-        api.output(import).map_err(failed)?;
-        // SAFETY: as above, and the last two outputs may be null.
+        let (api, mut credential) = (name.0, Self(name.0, null_mut()));
+        // SAFETY: all that the arguments point to outlives the call, and the last two outputs may be null.
         let acquire = |minor, _: &mut _| unsafe {
             let (handle, acquire) = (&mut credential.1, api.gss_acquire_cred_from);
-            acquire(minor, name.1, u32::MAX, &mechanisms, FOR_ACCEPTING, &store, handle, null_mut(), null_mut())
+            acquire(minor, name.1, u32::MAX, &mechanisms, usage, &store, handle, null_mut(), null_mut())
         };
-        api.output(acquire).map_err(failed)?;
-        Ok(credential)
+        api.output(acquire).map(|_| credential)
+    }
+
+    /// Takes a client's next step towards `service`, given the server's token, which is empty at first. Gives the
+    /// token to send, and whether the server must answer it.
+    pub fn initiate(&self, context: &mut Option<Context>, service: &str, token: &[u8]) -> Result<(Vec<u8>, bool)> {
+        let api = self.0;
+        let (context, target) =
+            (context.get_or_insert(Context(api, null_mut())), Name::new(api, service).map_err(refused)?);
+        // SAFETY: the handles are live or null, the token outlives the call, and the bindings and the outputs other
+        // than the token may be null.
+        let initiate = |minor, reply: &mut _| unsafe {
+            (api.gss_init_sec_context)(
+                minor,
+                self.1,
+                &mut context.1,
+                target.1,
+                &Oid::new(KERBEROS),
+                INITIATOR_FLAGS,
+                0,
+                null_mut(),
+                &Buffer::lend(token),
+                null_mut(),
+                reply,
+                null_mut(),
+                null_mut(),
+            )
+        };
+        api.output(initiate).map_err(refused)
     }
 
     /// Checks a client's first token, of Kerberos or of SPNEGO. Kerberos needs no second one.

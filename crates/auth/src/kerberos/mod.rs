@@ -1,12 +1,14 @@
-//! Accepting Kerberos tickets, through SASL on a socket and through SPNEGO over HTTP.
+//! Accepting Kerberos tickets, through SASL on a socket and through SPNEGO over HTTP, and presenting them.
 
 mod gss;
+mod login;
 mod names;
 mod sasl;
 
 use std::sync::Arc;
 
 use gss::{Accepted, Credential};
+pub use login::{GssapiLogin, KerberosClient, LoginStep};
 use names::NameRules;
 use sasl::Protection;
 pub use sasl::{GssapiExchange, SecurityLayer, Step};

@@ -24,6 +24,12 @@ impl Protection {
             _ => Self::Privacy,
         }
     }
+
+    /// As it is offered or chosen. The size has three bytes, which must be zero without a layer.
+    pub fn with_largest_message(self) -> [u8; 4] {
+        let size = if self == Self::None { 0 } else { u8::MAX };
+        [self as u8, size, size, size]
+    }
 }
 
 pub struct GssapiExchange {
@@ -65,9 +71,7 @@ impl GssapiExchange {
         if !proof.is_empty() {
             return Ok(Step::Challenge(Self { kerberos, awaited: Awaited::Acknowledgement(accepted) }, proof));
         }
-        // The largest message, in three bytes, which must be zero without a layer.
-        let size = if kerberos.0.protection == Protection::None { 0 } else { u8::MAX };
-        let offer = accepted.context.wrap(&[kerberos.0.protection as u8, size, size, size], false)?;
+        let offer = accepted.context.wrap(&kerberos.0.protection.with_largest_message(), false)?;
         Ok(Step::Challenge(Self { kerberos, awaited: Awaited::Choice(accepted) }, offer))
     }
 }
@@ -83,9 +87,7 @@ fn finish(Kerberos(service): &Kerberos, accepted: Accepted, response: &[u8]) -> 
     };
     let user = service.names.short_name(&principal)?;
     let acting_for = Some(wanted.to_owned()).filter(|wanted| !["", &principal, &user].contains(&wanted.as_str()));
-    let encrypts = service.protection == Protection::Privacy;
-    let layer = (service.protection != Protection::None).then(|| SecurityLayer { context: context.into(), encrypts });
-    Ok(Step::Done { user, acting_for, layer })
+    Ok(Step::Done { user, acting_for, layer: SecurityLayer::new(context, service.protection) })
 }
 
 /// Signs, and perhaps encrypts, the frames of one connection. Each must be unwrapped once, and in order.
@@ -95,6 +97,11 @@ pub struct SecurityLayer {
 }
 
 impl SecurityLayer {
+    pub(super) fn new(context: Context, protection: Protection) -> Option<Self> {
+        let encrypts = protection == Protection::Privacy;
+        (protection != Protection::None).then(|| Self { context: context.into(), encrypts })
+    }
+
     pub fn wrap(&self, frame: &[u8]) -> Result<Vec<u8>> {
         self.context.lock().map_err(Error::internal)?.wrap(frame, self.encrypts)
     }

@@ -1,0 +1,70 @@
+//! The client's side of the SASL mechanism `GSSAPI` (RFC 4752).
+
+use skep_config::{Settings, keys};
+use skep_error::Result;
+
+use super::gss::{Context, Credential, refused};
+use super::sasl::{Protection, SecurityLayer};
+use crate::authenticator::blocking;
+use crate::optional;
+
+/// Who this process is to other services. By default that is whom `kinit` named.
+#[derive(Debug, Clone, Default)]
+pub struct KerberosClient {
+    /// A principal, and the keytab that has its key.
+    keytab: Option<(String, String)>,
+}
+
+/// One login, between two of its steps.
+pub struct GssapiLogin {
+    credential: Credential,
+    service: String,
+    context: Option<Context>,
+    is_established: bool,
+}
+
+/// Each has what to send to the server.
+pub enum LoginStep {
+    /// Give the login the server's answer.
+    Response(GssapiLogin, Vec<u8>),
+    Done(Option<SecurityLayer>, Vec<u8>),
+}
+
+impl KerberosClient {
+    /// The principal of the server that these settings describe, if they name its keytab. `host` is this machine.
+    pub fn of_server(settings: &Settings, host: &str) -> Self {
+        let named = optional(settings, keys::KERBEROS_PRINCIPAL).zip(optional(settings, keys::KERBEROS_KEYTAB));
+        Self { keytab: named.map(|(principal, keytab)| (on_host(principal, host), keytab.into())) }
+    }
+
+    /// Gets a ticket for `service`, in which `_HOST` stands for `host`.
+    pub async fn log_in(&self, service: &str, host: &str) -> Result<LoginStep> {
+        let (keytab, service) = (self.keytab.clone(), on_host(service, host));
+        blocking(move || {
+            let credential = Credential::of_client(keytab.as_ref().map(|(name, path)| (&**name, &**path)))?;
+            GssapiLogin { credential, service, context: None, is_established: false }.step(&[])
+        })
+        .await
+    }
+}
+
+fn on_host(principal: &str, host: &str) -> String {
+    principal.replace("/_HOST", &format!("/{}", host.to_lowercase()))
+}
+
+impl GssapiLogin {
+    /// Takes the strongest protection that the server offers.
+    pub fn step(mut self, challenge: &[u8]) -> Result<LoginStep> {
+        let Some(mut context) = self.context.take_if(|_| self.is_established) else {
+            let (token, goes_on) = self.credential.initiate(&mut self.context, &self.service, challenge)?;
+            return Ok(LoginStep::Response(Self { is_established: !goes_on, ..self }, token));
+        };
+        let offered = context.unwrap(challenge, false)?.first().copied().unwrap_or(0);
+        let strongest = [Protection::Privacy, Protection::Integrity, Protection::None]
+            .into_iter()
+            .find(|protection| offered & *protection as u8 != 0)
+            .ok_or_else(|| refused("the server offers no quality of protection"))?;
+        let choice = context.wrap(&strongest.with_largest_message(), false)?;
+        Ok(LoginStep::Done(SecurityLayer::new(context, strongest), choice))
+    }
+}
