@@ -1,0 +1,1 @@
+select id, price, cast(day as timestamp) as changed from stock.items
