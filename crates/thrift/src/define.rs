@@ -4,7 +4,9 @@
 /// Fields that are not declared are passed over when read. There is no `Debug`, since a message may hold a password.
 #[macro_export]
 macro_rules! structs {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$about:meta])* $id:literal $field:ident: $ty:ty),+ $(,)? })*) => {$(
+    (@finish strict $ty:ty, $field:ident) => { <$ty as $crate::Field>::finish($field, stringify!($field))? };
+    (@finish lenient $ty:ty, $field:ident) => { <$ty as $crate::Field>::or_default($field) };
+    (@$rule:ident $($(#[$meta:meta])* $name:ident { $($(#[$about:meta])* $id:literal $field:ident: $ty:ty),+ $(,)? })*) => {$(
         $(#[$meta])*
         #[derive(Clone, Default, PartialEq)]
         pub struct $name {
@@ -24,7 +26,7 @@ macro_rules! structs {
                         _ => _ = input.skip(ty)?,
                     }
                 }
-                Ok(Self { $($field: <$ty as $crate::Field>::finish($field, stringify!($field))?,)+ })
+                Ok(Self { $($field: $crate::structs!(@finish $rule $ty, $field),)+ })
             }
 
             fn write(&self, out: &mut Vec<u8>) {
@@ -33,6 +35,15 @@ macro_rules! structs {
             }
         }
     )*};
+    ($($all:tt)*) => { $crate::structs!(@strict $($all)*); };
+}
+
+/// As [`structs!`], but with `Debug`, and a field that is missing reads as its default.
+#[macro_export]
+macro_rules! records {
+    ($($(#[$meta:meta])* $name:ident $fields:tt)*) => {
+        $crate::structs!(@lenient $($(#[$meta])* #[derive(Debug)] $name $fields)*);
+    };
 }
 
 /// Declares enums as `Name { VARIANT = number, }`. Each is a number with constants, since a newer peer may know more.

@@ -1,13 +1,15 @@
 //! Thrift's binary protocol, its transports, and the messages of Hive's services.
 //!
 //! No length that a peer sends is trusted. A message is measured as it arrives, against a limit on its size and its
-//! depth, and is decoded only once it is whole. Only [`cli`] knows of a particular service.
+//! depth, and is decoded only once it is whole. Only [`cli`], [`hbase`] and [`metastore`] know of particular services.
 
 pub mod cli;
 mod client;
 mod define;
+pub mod hbase;
 mod measure;
 mod message;
+pub mod metastore;
 pub mod sasl;
 mod transport;
 mod value;

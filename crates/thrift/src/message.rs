@@ -6,13 +6,13 @@ use crate::{Field, Reader, Type, Value, enums, malformed};
 
 pub(crate) const VERSION: [u8; 2] = [0x80, 1];
 
-const CALL: u8 = 1;
+pub(crate) const CALL: u8 = 1;
 pub(crate) const REPLY: u8 = 2;
 pub(crate) const EXCEPTION: u8 = 3;
 
 enums! {
     /// Why a call was not made. Clients fall back to an older call on `UNKNOWN_METHOD`.
-    ExceptionKind { UNKNOWN = 0, UNKNOWN_METHOD = 1, PROTOCOL_ERROR = 7 }
+    ExceptionKind { UNKNOWN = 0, UNKNOWN_METHOD = 1, INTERNAL_ERROR = 6, PROTOCOL_ERROR = 7 }
 }
 
 /// A whole message, of which only the header is decoded.
@@ -57,10 +57,15 @@ impl<'a> Message<'a> {
 
     /// What a reply returns. An exception becomes an error with its text.
     pub fn returned<T: Field>(&self) -> Result<T> {
-        match self.kind {
-            EXCEPTION => Err(std::io::Error::other(self.field::<Option<String>>(1)?.unwrap_or_default())),
-            _ => self.field(0),
+        self.refusal()?.map_or_else(|| self.field(0), |(_, text)| Err(std::io::Error::other(text)))
+    }
+
+    /// Why the call was not made, if that is what this reply says.
+    pub fn refusal(&self) -> Result<Option<(ExceptionKind, String)>> {
+        if self.kind != EXCEPTION {
+            return Ok(None);
         }
+        Ok(Some((self.field::<Option<_>>(2)?.unwrap_or_default(), self.field::<Option<_>>(1)?.unwrap_or_default())))
     }
 
     /// Encodes the answer to this call.
@@ -81,11 +86,11 @@ impl<'a> Message<'a> {
         Message::empty("", 0).exception(ExceptionKind::PROTOCOL_ERROR, text)
     }
 
-    fn empty(method: &str, sequence: i32) -> Self {
+    pub(crate) fn empty(method: &str, sequence: i32) -> Self {
         Self { method: method.into(), kind: CALL, sequence, fields: Reader(&[]) }
     }
 
-    fn encode(&self, kind: u8, write_fields: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    pub(crate) fn encode(&self, kind: u8, write_fields: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
         let mut out = [VERSION, [0, kind]].concat();
         self.method.write(&mut out);
         self.sequence.write(&mut out);

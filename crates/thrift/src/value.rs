@@ -1,6 +1,6 @@
 //! Values in Thrift's binary protocol.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Result;
 
 use crate::malformed;
@@ -54,6 +54,13 @@ pub trait Field: Sized {
     fn finish(found: Option<Self::Value>, name: &str) -> Result<Self> {
         Self::from_found(found).ok_or_else(|| malformed(format!("The required field {name} is missing")))
     }
+
+    fn or_default(found: Option<Self::Value>) -> Self
+    where
+        Self: Default,
+    {
+        Self::from_found(found).unwrap_or_default()
+    }
 }
 
 impl<T: Value> Field for T {
@@ -77,6 +84,19 @@ impl<T: Value> Field for Option<T> {
 
     fn from_found(found: Option<T>) -> Option<Self> {
         Some(found)
+    }
+}
+
+/// Thrift's `void`, which is never written.
+impl Field for () {
+    type Value = bool;
+
+    fn present(&self) -> Option<&bool> {
+        None
+    }
+
+    fn from_found(_: Option<bool>) -> Option<Self> {
+        Some(())
     }
 }
 
@@ -110,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The header of a collection of `types`. Gives how many items follow.
-    fn collection(&mut self, types: &[Type]) -> Result<usize> {
+    pub(crate) fn collection(&mut self, types: &[Type]) -> Result<usize> {
         let found = self.take(types.len())?;
         let count = self.length()?;
         if count > 0 && !found.iter().eq(types.iter().map(|ty| &ty.0)) {
@@ -195,10 +215,26 @@ impl<T: Value> Value for Vec<T> {
     }
 
     fn write(&self, out: &mut Vec<u8>) {
-        out.push(T::TYPE.0);
-        write_length(self.len(), out);
-        self.iter().for_each(|item| item.write(out));
+        write_items(self.iter(), out);
     }
+}
+
+impl<T: Value + Ord> Value for BTreeSet<T> {
+    const TYPE: Type = Type::SET;
+
+    fn read(input: &mut Reader) -> Result<Self> {
+        Vec::<T>::read(input).map(Self::from_iter)
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        write_items(self.iter(), out);
+    }
+}
+
+fn write_items<'a, T: Value + 'a>(items: impl ExactSizeIterator<Item = &'a T>, out: &mut Vec<u8>) {
+    out.push(T::TYPE.0);
+    write_length(items.len(), out);
+    items.for_each(|item| item.write(out));
 }
 
 impl<K: Value + Ord, V: Value> Value for BTreeMap<K, V> {
