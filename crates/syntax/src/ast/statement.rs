@@ -58,6 +58,7 @@ pub enum Statement {
         /// A function of a database has one name, `db.f`.
         name: Ident,
         class: super::Text,
+        resources: Vec<Resource>,
     },
     DropFunction {
         temporary: bool,
@@ -206,4 +207,28 @@ pub struct Import {
     pub partition: Option<PartitionSpec>,
     pub path: Text,
     pub location: Option<Text>,
+}
+
+/// What follows `USING` in `CREATE FUNCTION`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Resource {
+    pub kind: ResourceKind,
+    pub uri: super::Text,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ResourceKind {
+    Jar,
+    File,
+    Archive,
+}
+
+impl ResourceKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Jar => "JAR",
+            Self::File => "FILE",
+            Self::Archive => "ARCHIVE",
+        }
+    }
 }

@@ -5,7 +5,7 @@ use skep_error::{Result, Span};
 use super::Parser;
 use crate::ast::{
     ColumnDef, Constraint, ConstraintKind, CreateDatabase, CreateMacro, CreateTable, CreateView, Ident, ModelFile,
-    Statement, ViewColumn,
+    Resource, ResourceKind, Statement, ViewColumn,
 };
 use crate::keyword::Keyword::*;
 use crate::lexer::TokenKind;
@@ -20,8 +20,8 @@ impl Parser<'_> {
             let name = self.function_name()?;
             self.expect(AS)?;
             let class = self.text()?;
-            self.list_clause([USING], |parser| parser.list(Self::resource))?;
-            Statement::CreateFunction { temporary, name, class }
+            let resources = self.list_clause([USING], |parser| parser.list(Self::resource))?;
+            Statement::CreateFunction { temporary, name, class, resources }
         } else if self.eat([TEMPORARY, MACRO]) {
             let (name, parameters) = (self.name()?, self.parenthesized_items(Self::column)?);
             Statement::CreateMacro(Box::new(CreateMacro { name, parameters, body: self.expr()? }))
@@ -35,10 +35,9 @@ impl Parser<'_> {
         if self.eat([TEMPORARY, FUNCTION]) { Some(true) } else { self.eat(FUNCTION).then_some(false) }
     }
 
-    /// Where a function's class is to be found, which is of no use without Java.
-    fn resource(&mut self) -> Result<()> {
-        self.expect_one_of(&[(JAR, ()), (FILE, ()), (ARCHIVE, ())])?;
-        self.text().map(drop)
+    fn resource(&mut self) -> Result<Resource> {
+        let kinds = [(JAR, ResourceKind::Jar), (FILE, ResourceKind::File), (ARCHIVE, ResourceKind::Archive)];
+        Ok(Resource { kind: self.expect_one_of(&kinds)?, uri: self.text()? })
     }
 
     fn create_database(&mut self) -> Result<CreateDatabase> {
@@ -101,6 +100,7 @@ impl Parser<'_> {
             buckets: self.clause([CLUSTERED, BY], Self::buckets)?,
             skew: self.clause([SKEWED, BY], Self::skew)?,
             row_format: self.row_format()?,
+            stored_by: self.clause([STORED, BY], Self::stored_by)?,
             file_format: self.stored_as()?,
             location: self.clause([LOCATION], Self::text)?,
             properties: self.list_clause([TBLPROPERTIES], Self::properties)?,

@@ -55,8 +55,10 @@ impl Display for Statement {
             Self::DropView { name, if_exists } => write!(f, "DROP VIEW{} {name}", guard(if_exists)),
             Self::MaterializedView(statement) => statement.fmt(f),
             Self::Index(statement) => statement.fmt(f),
-            Self::CreateFunction { temporary, name, class } => {
-                write!(f, "CREATE{} FUNCTION {name} AS {class}", flag(*temporary, " TEMPORARY"))
+            Self::CreateFunction { temporary, name, class, resources } => {
+                let used: Vec<_> = resources.iter().map(|it| format!("{} {}", it.kind.keyword(), it.uri)).collect();
+                let using = optional_list(" USING ", &used);
+                write!(f, "CREATE{} FUNCTION {name} AS {class}{using}", flag(*temporary, " TEMPORARY"))
             }
             Self::DropFunction { temporary, name, if_exists } => {
                 write!(f, "DROP{} FUNCTION{} {name}", flag(*temporary, " TEMPORARY"), guard(if_exists))
