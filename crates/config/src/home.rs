@@ -45,15 +45,26 @@ impl Home {
         if chosen.is_empty() { self.root.join(default) } else { absolute(Path::new(chosen)) }
     }
 
-    /// `hive.metastore.warehouse.dir`, or `warehouse` in the home when that is not set. A location on a file system
-    /// other than the local one is given as it is written.
+    /// The PostgreSQL database that holds the catalog, if one does. Hive's setting may be meant for Hive alone, so it
+    /// does not take a home away from the catalog that it already has.
+    pub fn database_url<'a>(&self, settings: &'a Settings) -> Option<&'a str> {
+        let hives = Some(settings.text(keys::JDO_URL)).filter(|url| url.starts_with("jdbc:postgresql:"));
+        let own = Some(settings.text(keys::DATABASE_URL)).filter(|url| !url.is_empty());
+        own.or_else(|| hives.filter(|_| !self.metastore_path().exists()))
+    }
+
+    /// `hive.metastore.warehouse.dir`. When that is not set, `warehouse` in the home, or Hive's default if the default
+    /// file system is not the local one. A location on such a file system is given as it is written.
     pub fn warehouse_dir(&self, settings: &Settings) -> Result<PathBuf> {
         let location = settings.text(keys::METASTORE_WAREHOUSE_DIR);
-        let qualified = settings.qualify_path(if location.is_empty() { "warehouse" } else { location });
+        if location.is_empty() && settings.remote_file_system().is_none() {
+            return Ok(self.root.join("warehouse"));
+        }
+        let qualified = settings.qualify_path(if location.is_empty() { "/user/hive/warehouse" } else { location });
         let qualified = qualified.map_err(|error| {
             error.with_hint(format!("set {} to a path that starts with file:", keys::METASTORE_WAREHOUSE_DIR.name))
         })?;
-        Ok(if location.is_empty() { self.root.join("warehouse") } else { path_of(&qualified) })
+        Ok(path_of(&qualified))
     }
 }
 

@@ -88,12 +88,14 @@ keys! {
     DATETIME_FORMATTER: Text = "hive.datetime.formatter", "DATETIME", ["DATETIME", "SIMPLE"];
     DDL_OUTPUT_FORMAT: Text = "hive.ddl.output.format", "text";
     DECODE_PARTITION_NAME: Flag = "hive.decode.partition.name", "false";
+    DATABASE_URL: Text = "skep.metastore.url", "";
     DEFAULT_FILEFORMAT: Text = "hive.default.fileformat", "TextFile", ["TextFile", "SequenceFile", "RCfile", "ORC", "parquet"];
     DEFAULT_FILEFORMAT_MANAGED: Text = "hive.default.fileformat.managed", "none", ["none", "TextFile", "SequenceFile", "RCfile", "ORC", "parquet"];
     DEFAULT_NULLS_LAST: Flag = "hive.default.nulls.last", "true";
     DEFAULT_RCFILE_SERDE: Text = "hive.default.rcfile.serde", "org.apache.hadoop.hive.serde2.columnar.LazyBinaryColumnarSerDe";
     DISPLAY_PARTITION_COLS_SEPARATELY: Flag = "hive.display.partition.cols.separately", "true";
     ERROR_ON_EMPTY_PARTITION: Flag = "hive.error.on.empty.partition", "false";
+    EVENT_TIME_TO_LIVE: Period = "hive.metastore.event.db.listener.timetolive", "86400s";
     EXEC_DEFAULT_PARTITION_NAME: Text = "hive.exec.default.partition.name", "__HIVE_DEFAULT_PARTITION__";
     EXEC_DROP_IGNORE_NONEXISTENT: Flag = "hive.exec.drop.ignorenonexistent", "true";
     EXEC_DYNAMIC_PARTITION: Flag = "hive.exec.dynamic.partition", "true";
@@ -116,12 +118,19 @@ keys! {
     HBASE_GATEWAY: Text = "skep.hbase.gateway", "";
     HBASE_TIMEOUT: Period = "skep.hbase.timeout", "120s";
     HBASE_WAL_ENABLED: Flag = "hive.hbase.wal.enabled", "true";
+    HCAT_GROUP: Text = "hcat.group", "";
+    HCAT_PERMISSIONS: Text = "hcat.perms", "";
+    HCAT_TOPIC_PREFIX: Text = "hcat.msgbus.topic.prefix", "hcat";
     IGNORE_MAPJOIN_HINT: Flag = "hive.ignore.mapjoin.hint", "false";
     INT_TIMESTAMP_IN_SECONDS: Flag = "hive.int.timestamp.conversion.in.seconds", "false";
     JAVA_CLASSPATH: Text = "skep.java.classpath", "";
     JAVA_HOME: Text = "skep.java.home", "";
     JAVA_IDLE_TIMEOUT: Period = "skep.java.idle.timeout", "600s";
+    JAVA_LOG: Text = "skep.java.log", "";
     JAVA_OPTIONS: Text = "skep.java.options", "";
+    JDO_PASSWORD: Text = "javax.jdo.option.ConnectionPassword", "";
+    JDO_URL: Text = "javax.jdo.option.ConnectionURL", "";
+    JDO_USER: Text = "javax.jdo.option.ConnectionUserName", "";
     JOB_REDUCES: Integer = "mapreduce.job.reduces", "-1";
     KERBEROS_KEYTAB: Text = "hive.server2.authentication.kerberos.keytab", "";
     KERBEROS_NAME_RULES: Text = "hadoop.security.auth_to_local", "DEFAULT";
@@ -163,11 +172,14 @@ keys! {
     METASTORE_CREATE_AS_ACID: Flag = "metastore.create.as.acid", "false";
     METASTORE_DISALLOW_INCOMPATIBLE_TYPE_CHANGES: Flag = "hive.metastore.disallow.incompatible.col.type.changes", "true";
     METASTORE_FRAMED: Flag = "hive.metastore.thrift.framed.transport.enabled", "false";
+    METASTORE_KERBEROS_KEYTAB: Text = "hive.metastore.kerberos.keytab.file", "";
     METASTORE_KERBEROS_PRINCIPAL: Text = "hive.metastore.kerberos.principal", "";
     METASTORE_PARTITION_INHERIT_PROPERTIES: Text = "hive.metastore.partition.inherit.table.properties", "";
     METASTORE_PARTITION_WHITELIST: Text = "hive.metastore.partition.name.whitelist.pattern", "";
+    METASTORE_PORT: Integer = "hive.metastore.port", "9083";
     METASTORE_SASL: Flag = "hive.metastore.sasl.enabled", "false";
     METASTORE_STRICT_MANAGED_TABLES: Flag = "metastore.strict.managed.tables", "false";
+    METASTORE_THRIFT_PORT: Integer = "metastore.thrift.port", "9083";
     METASTORE_URIS: Text = "hive.metastore.uris", "";
     METASTORE_WAREHOUSE_DIR: Text = "hive.metastore.warehouse.dir", "";
     MSCK_PATH_VALIDATION: Text = "hive.msck.path.validation", "throw", ["throw", "skip", "ignore"];
@@ -190,6 +202,8 @@ keys! {
     SCRIPT_SERDE: Text = "hive.script.serde", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
     SERVER_ALLOWED_HBASE_TABLES: Text = "skep.server.allowed.hbase.tables", "";
     SERVER_ALLOWED_HOSTS: Text = "skep.server.allowed.hosts", "";
+    SEMANTIC_ANALYZER_HOOK: Text = "hive.semantic.analyzer.hook", "";
+    SERVER_ALLOWED_CALLBACKS: Text = "skep.server.allowed.callbacks", "";
     SERVER_ALLOWED_LOCATIONS: Text = "skep.server.allowed.locations", "";
     SERVER_ALLOWED_SETTINGS: Text = "skep.server.allowed.settings", "";
     SERVER_ALLOW_DFS: Text = "skep.server.allow.dfs", "";
@@ -197,6 +211,7 @@ keys! {
     SERVER_ALLOW_JAVA: Text = "skep.server.allow.java", "";
     SERVER_ALLOW_LOCAL_PATHS: Text = "skep.server.allow.local.paths", "";
     SERVER_ALLOW_RESOURCES: Text = "skep.server.allow.resources", "";
+    SERVER_ALLOW_STATUSDIR: Text = "skep.server.allow.statusdir", "";
     SERVER_ALLOW_TRANSFORM: Text = "skep.server.allow.transform", "";
     SERVER_BIND_HOST: Text = "hive.server2.thrift.bind.host", "";
     SERVER_CLOSE_SESSION_ON_DISCONNECT: Flag = "hive.server2.close.session.on.disconnect", "true";
@@ -227,7 +242,12 @@ keys! {
     SERVER_WEB_HISTORY: Integer = "hive.server2.webui.max.historic.queries", "500";
     SERVER_WEB_PORT: Integer = "hive.server2.webui.port", "10002";
     SESSION_SILENT: Flag = "hive.session.silent", "false";
+    SKEP_BROKER: Text = "skep.broker.url", "";
+    SKEP_BROKER_PASSWORD: Text = "skep.broker.password", "";
+    SKEP_BROKER_TLS_AUTHORITY: Text = "skep.broker.tls.ca", "";
+    SKEP_BROKER_USER: Text = "skep.broker.user", "";
     SKEP_CACHE_SIZE: Text = "skep.cache.size", "auto";
+    SKEP_HIVE_VERSION: Text = "skep.hive.version", "4", ["2", "3", "4"];
     SKEP_MEMORY_LIMIT: Text = "skep.memory.limit", "auto";
     SKEP_OPTIMIZE: Flag = "skep.optimize", "true";
     SKEP_READ_ONLY: Flag = "skep.read.only", "false";
@@ -267,6 +287,7 @@ keys! {
     USERS_IN_ADMIN_ROLE: Text = "hive.users.in.admin.role", "";
     VARIABLE_SUBSTITUTE: Flag = "hive.variable.substitute", "true";
     VARIABLE_SUBSTITUTE_DEPTH: Integer = "hive.variable.substitute.depth", "40";
+    WEBHCAT_PORT: Integer = "templeton.port", "50111";
 }
 
 /// The default of a setting that skep acts on, Hive's name for its type, and the values that it is limited to.

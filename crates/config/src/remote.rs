@@ -8,10 +8,13 @@ use crate::{Namespace, Settings};
 /// The starts of the names that a remote user may not set: those of the server itself, and all that name a file, a
 /// program, a host or a share of the machine.
 const RESTRICTED: &[&str] = &[
+    "dfs.",
     "fs.",
     "hadoop.proxyuser.",
+    "hadoop.rpc.",
     "hadoop.security.",
     "hadoop.tmp.dir",
+    "hive.aux.jars.path",
     "hive.conf.",
     "hive.exec.local.scratchdir",
     "hive.exec.scratchdir",
@@ -19,21 +22,27 @@ const RESTRICTED: &[&str] = &[
     "hive.exec.stagingdir",
     "hive.metastore.uris",
     "hive.metastore.warehouse.",
+    "hive.reloadable.aux.jars.path",
     "hive.security.",
     "hive.server2.",
     // It can give a new table `avro.schema.url`.
     "hive.table.parameters.default",
     "hive.users.in.admin.role",
+    "ipc.",
     "javax.jdo.",
     "skep.",
 ];
 
 /// The exceptions, which affect only the session's own statements.
 const OPEN: &[&str] = &[
+    "dfs.block.size",
+    "dfs.blocksize",
+    "dfs.replication",
     "hive.server2.in.place.progress",
     "hive.server2.logging.operation.level",
     "hive.server2.long.polling.timeout",
     "hive.server2.thrift.resultset.",
+    "skep.hive.version",
     "skep.optimize",
     "skep.runtime.filters",
 ];

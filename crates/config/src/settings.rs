@@ -1,6 +1,7 @@
 //! One session's settings and variables.
 //!
-//! A setting is looked up in what the session set, then in what it started with, then among the defaults.
+//! A setting is looked up in what the session set, then in what it started with, then among the defaults of
+//! the chosen release of Hive.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -10,6 +11,7 @@ use std::path::Path;
 use chrono_tz::Tz;
 use skep_error::{Error, Result};
 
+use crate::file_system::S3_SETTINGS;
 use crate::keys::{self, Definition, Flag, Integer, Kind, Text};
 use crate::remote::Remote;
 use crate::{Namespace, Resources, site, zone};
@@ -29,7 +31,6 @@ const SECRET_WORDS: &[&str] = &[
     "encryptionkey",
 ];
 
-const S3_SETTINGS: &str = "fs.s3";
 const S3_VARIABLES: &str = "AWS_";
 
 type Values = BTreeMap<String, String>;
@@ -46,19 +47,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The settings of `$HIVE_CONF_DIR/hive-site.xml`, after those for S3 in `core-site.xml`, with the process's
+    /// The settings of `$HIVE_CONF_DIR/hive-site.xml`, after Hadoop's own for file systems, with the process's
     /// environment behind `env:` and `system:`.
     pub fn from_environment() -> Result<Self> {
         let environment: Values = env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
         let mut settings = Self { system: system_properties(&environment), environment, ..Self::default() };
-        for directory in ["HADOOP_CONF_DIR", "HIVE_CONF_DIR"].into_iter().filter_map(env::var_os) {
-            let values = site::read(&Path::new(&directory).join("core-site.xml"))?;
-            for (name, value) in values.iter().filter(|(name, _)| name.starts_with(S3_SETTINGS)) {
-                settings.set(name, &settings.expand_site_value(value)?)?;
-            }
-        }
+        settings.read_hadoop_sites()?;
         if let Some(directory) = env::var_os("HIVE_CONF_DIR") {
             for (name, value) in site::read(&Path::new(&directory).join("hive-site.xml"))? {
                 settings.set(&name, &settings.expand_site_value(&value)?)?;
@@ -76,7 +72,7 @@ impl Settings {
 
     pub(crate) fn get_in(&self, namespace: Namespace, name: &str) -> Option<&str> {
         match namespace {
-            Namespace::Conf => self.explicit(name).or_else(|| Some(keys::find(name)?.default)),
+            Namespace::Conf => self.in_force(name).or_else(|| Some(keys::find(name)?.default)),
             Namespace::Var => self.variables.get(name).map(String::as_str),
             Namespace::System => self.system.get(name).map(String::as_str),
             Namespace::Env => self.environment.get(name).map(String::as_str),
@@ -88,7 +84,7 @@ impl Settings {
         self.explicit(name).is_some()
     }
 
-    fn explicit(&self, name: &str) -> Option<&str> {
+    pub(crate) fn explicit(&self, name: &str) -> Option<&str> {
         self.changed.get(name).or_else(|| self.initial.get(name)).map(String::as_str)
     }
 
@@ -144,7 +140,7 @@ impl Settings {
     }
 
     pub fn flag(&self, key: Flag) -> bool {
-        self.chosen_flag(key).or_else(|| parse_flag(key.default)).unwrap_or_default()
+        self.chosen_flag(key).or_else(|| parse_flag(self.release_default(key.name).unwrap_or(key.default))) == Some(true)
     }
 
     /// The flag, unless it was left to its default.
@@ -158,7 +154,7 @@ impl Settings {
 
     /// The text as it was set. Compare a choice without regard to case, as Hive does.
     pub fn text(&self, key: Text) -> &str {
-        self.explicit(key.name).unwrap_or(key.default)
+        self.in_force(key.name).unwrap_or(key.default)
     }
 
     pub fn time_zone(&self) -> Tz {
@@ -222,9 +218,14 @@ impl Settings {
         &mut self.resources
     }
 
+    /// The settings that were given values. Of two with one name, the later counts.
+    pub(crate) fn chosen(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.initial.iter().chain(&self.changed)
+    }
+
     /// The settings and environment variables that say how S3 is reached. They include secrets.
     pub fn for_s3(&self) -> BTreeMap<String, String> {
-        let settings = self.initial.iter().chain(&self.changed).filter(|(name, _)| name.starts_with(S3_SETTINGS));
+        let settings = self.chosen().filter(|(name, _)| name.starts_with(S3_SETTINGS));
         let variables = self.environment.iter().filter(|(name, _)| name.starts_with(S3_VARIABLES));
         settings.chain(variables).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
@@ -235,7 +236,11 @@ impl Settings {
         let letters: String =
             name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
         let mut listed = self.list(keys::CONF_HIDDEN_LIST);
-        SECRET_WORDS.iter().any(|word| letters.contains(word)) || listed.any(|entry| name.starts_with(entry))
+        let is_database = [keys::DATABASE_URL.name, keys::JDO_URL.name].contains(&name);
+        let holds_password = |url: &str| url.contains('@') || url.to_ascii_lowercase().contains("password");
+        (is_database && self.get(name).is_some_and(holds_password))
+            || SECRET_WORDS.iter().any(|word| letters.contains(word))
+            || listed.any(|entry| name.starts_with(entry))
     }
 
     /// The names and values in one namespace, in order, without the secrets.
@@ -249,6 +254,8 @@ impl Settings {
         };
         let defaults = defaults.iter().map(|definition| (definition.name, definition.default));
         let explicit = layers.iter().copied().flatten().map(|(name, value)| (name.as_str(), value.as_str()));
+        let of_release = self.release_defaults().filter(|_| namespace == Namespace::Conf);
+        let defaults = defaults.chain(of_release).map(|(name, value)| -> (&str, &str) { (name, value) });
         defaults.chain(explicit).filter(|(name, _)| !self.is_secret(name)).collect()
     }
 }

@@ -5,7 +5,7 @@
 use skep_error::{Error, Result};
 use skep_formats::FormatSpec;
 use skep_metastore::Table;
-use skep_warehouse::{Storage, location};
+use skep_warehouse::Storage;
 
 const LITERAL: &str = "avro.schema.literal";
 
@@ -37,6 +37,6 @@ pub(crate) fn embedded(mut format: FormatSpec, storage: &Storage) -> Result<Form
 
 fn fetch(format: &FormatSpec, storage: &Storage) -> Result<Option<String>> {
     let Some(url) = format.remote_schema() else { return Ok(None) };
-    let schema = storage.read(&location::to_path(url)?)?;
+    let schema = storage.read(&storage.locate(url)?)?;
     schema.ok_or_else(|| Error::io("read the Avro schema", url, "No such file")).map(Some)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use skep_error::{Code, Error, Result};
 
-use crate::location::{self, file_name, is_hidden, is_remote};
+use crate::location::{self, file_name, is_hidden, is_on_hdfs, is_remote, on_one_file_system};
 use crate::scratch::Staging;
 use crate::storage::{Storage, side_by_side};
 use crate::transaction::{Exported, NewFile, Operation, Original, Source, TableWrite};
@@ -76,7 +76,11 @@ fn stage_each<S: Sync>(
 fn stage_file(storage: &Storage, source: &Path, path: PathBuf, keeps: bool) -> Result<NewFile> {
     let source = storage.resolve_entry(source)?;
     let entry = storage.entry(&source)?.filter(|_| !keeps);
+    // HDFS has no links, so there the commit moves the file itself.
+    let is_moved = entry.is_some() && is_on_hdfs(&source) && on_one_file_system(&source, &path);
+    let path = if is_moved { source.clone() } else { path };
     match &entry {
+        _ if is_moved => {}
         Some(entry) if !entry.is_link => storage.link_or_copy(&source, &path)?,
         _ => storage.copy(&source, &path)?,
     }

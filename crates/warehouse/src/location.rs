@@ -1,7 +1,7 @@
 //! Hive's location strings, such as `file:/a/b`, and the paths that they name.
 //!
 //! Like Hadoop's paths, locations are not percent-encoded: what follows the scheme is the path as it is on disk. A
-//! path on another file system than the local one keeps its scheme and host, as in `s3a://bucket/a/b`.
+//! path on another file system than the local one keeps its scheme and host, as in `hdfs://prod/a/b`.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -10,6 +10,9 @@ use skep_metastore::{FieldSchema, Table, partition_name};
 
 /// Three names for one file system. The first is the one that real paths have.
 const S3_SCHEMES: [&str; 3] = ["s3a", "s3", "s3n"];
+const HDFS: &str = "hdfs";
+/// What a NameNode's host is taken to be followed by.
+pub(crate) const NAME_NODE_PORT: &str = ":8020";
 
 /// The parts of a path that is not local.
 #[derive(Clone, Copy)]
@@ -26,10 +29,19 @@ impl<'a> Remote<'a> {
             return None;
         }
         // A path that is put together from its components has only one slash here.
-        let (scheme, rest) = path.to_str()?.split_once(":/").filter(|(scheme, _)| S3_SCHEMES.contains(scheme))?;
+        let (scheme, rest) = path.to_str()?.split_once(":/").filter(|(scheme, _)| is_known(scheme))?;
         let rest = rest.trim_matches('/');
         let (authority, key) = rest.split_once('/').unwrap_or((rest, ""));
         Some(Self { scheme, authority, key })
+    }
+
+    pub fn is_hdfs(self) -> bool {
+        self.scheme == HDFS
+    }
+
+    /// The same for all paths in one bucket, or under one NameNode.
+    pub fn file_system(self) -> (bool, &'a str) {
+        (self.is_hdfs(), self.authority.trim_end_matches(NAME_NODE_PORT))
     }
 
     pub fn root(self) -> PathBuf {
@@ -41,6 +53,14 @@ impl<'a> Remote<'a> {
     }
 }
 
+fn is_known(scheme: &str) -> bool {
+    scheme == HDFS || S3_SCHEMES.contains(&scheme)
+}
+
+pub fn is_on_hdfs(path: &Path) -> bool {
+    Remote::of(path).is_some_and(Remote::is_hdfs)
+}
+
 /// Whether a path is on another file system than the local one, and so out of the reach of `std::fs`.
 pub fn is_remote(path: &Path) -> bool {
     Remote::of(path).is_some()
@@ -48,23 +68,28 @@ pub fn is_remote(path: &Path) -> bool {
 
 /// One spelling for a remote path that has several.
 pub fn canonical(path: &Path) -> PathBuf {
-    spellings(path).next().unwrap_or_else(|| path.into())
+    spellings(path).into_iter().next().unwrap_or_else(|| path.into())
 }
 
-/// A remote path under each of its schemes.
-pub(crate) fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    Remote::of(path)
-        .into_iter()
-        .flat_map(|remote| S3_SCHEMES.map(|scheme| Remote { scheme, ..remote }.location().into()))
+/// A remote path under each of its schemes, or without and with the port that goes without saying.
+pub(crate) fn spellings(path: &Path) -> Vec<PathBuf> {
+    let Some(remote) = Remote::of(path) else { return Vec::new() };
+    if !remote.is_hdfs() {
+        return S3_SCHEMES.map(|scheme| Remote { scheme, ..remote }.location().into()).into();
+    }
+    let (_, host) = remote.file_system();
+    let with_port = (!host.contains(':')).then(|| format!("{host}{NAME_NODE_PORT}"));
+    let authorities = with_port.as_deref().into_iter().chain([host]).rev();
+    authorities.map(|authority| Remote { authority, ..remote }.location().into()).collect()
 }
 
-/// Whether both paths are local, or both in one bucket.
-pub(crate) fn on_one_file_system(a: &Path, b: &Path) -> bool {
-    Remote::of(a).map(|remote| remote.authority) == Remote::of(b).map(|remote| remote.authority)
+/// Whether both paths are local, in one bucket, or under one NameNode.
+pub fn on_one_file_system(a: &Path, b: &Path) -> bool {
+    Remote::of(a).map(Remote::file_system) == Remote::of(b).map(Remote::file_system)
 }
 
 /// The absolute path that a location names, with `.` and `..` taken out. Accepts `file:/a`, `file:///a`, `/a`, and
-/// paths relative to the working directory, and `s3a://bucket/a`.
+/// paths relative to the working directory, `hdfs://host/a` and `s3a://bucket/a`.
 pub fn to_path(location: &str) -> Result<PathBuf> {
     let path = match split_scheme(location) {
         None => location,
@@ -86,11 +111,18 @@ pub fn to_path(location: &str) -> Result<PathBuf> {
 fn remote_path(scheme: &str, rest: &str) -> Result<PathBuf> {
     let place = rest.strip_prefix("//").unwrap_or_default();
     let (authority, key) = place.split_once('/').unwrap_or((place, ""));
-    if !S3_SCHEMES.contains(&scheme) {
+    if !is_known(scheme) {
         return Err(Error::unsupported(format!("The file system {scheme}: of {scheme}:{rest}")));
     }
-    // The location is not repeated, since it may start with keys, and a secret one may have a slash in it.
-    if authority.is_empty() || !authority.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)) {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    if scheme == HDFS {
+        let host = authority.split_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map(|(host, _)| host);
+        if !is_name(host.unwrap_or(authority)) {
+            return Err(Error::semantic(format!("Invalid path '{scheme}:{rest}': it names no NameNode"))
+                .with_hint("write hdfs://HOST:PORT/ or hdfs://NAMESERVICE/, or set fs.defaultFS to one"));
+        }
+    } else if !is_name(authority) {
+        // The location is not repeated, since it may start with keys, and a secret one may have a slash in it.
         return Err(Error::semantic(format!("Invalid path: {scheme}:// must be followed by the name of a bucket"))
             .with_hint("keys go in fs.s3a.access.key and fs.s3a.secret.key, and a host in fs.s3a.endpoint"));
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
-use crate::location::{file_name, is_remote, parent, rebase};
+use crate::location::{file_name, is_on_hdfs, is_remote, parent, rebase};
 use crate::scratch::is_scratch;
 use crate::storage::{Storage, side_by_side};
 
@@ -37,7 +37,7 @@ pub(crate) enum Step {
     /// Fails unless the statement's own directory is there. One bucket's name may mean another store to the next
     /// session, which would take every staged file for moved already.
     Require { path: PathBuf },
-    /// Creates the local file `mark`, after which the steps before are never run again.
+    /// Creates the file `mark`, after which the steps before are never run again.
     Checkpoint { mark: PathBuf },
 }
 
@@ -67,8 +67,9 @@ pub(crate) fn run(storage: &Storage, steps: &[Step], is_repeat: bool) -> Result<
         }
         storage.sync([mark, parent(mark)])?;
         if storage.exists(&doubt)? {
-            unsafe_names
-                .extend(before.iter().flat_map(Step::moves).map(|(from, _)| from).filter(|from| is_remote(from)));
+            // A late rename does no harm, since it finds its new name taken.
+            let retired = before.iter().flat_map(Step::moves).map(|(from, _)| from);
+            unsafe_names.extend(retired.filter(|from| is_remote(from) && !is_on_hdfs(from)));
         }
     }
     Ok(())
@@ -119,6 +120,8 @@ impl Step {
                     match storage.is_flat(from)? {
                         true if status.is_directory => storage.move_objects(from, to),
                         true => storage.rename(from, to),
+                        // A directory there has no inode to tell it by, but it has moved whole or not at all.
+                        false if inode.is_some() && is_on_hdfs(from) && storage.exists(to)? => Ok(()),
                         false => move_path(storage, from, to),
                     }
                 }

@@ -88,7 +88,8 @@ impl Checker<'_> {
                             settings.require(keys::SERVER_ALLOW_LOCAL_PATHS, "A LOCAL path")?;
                             written.clone()
                         }
-                        PlaceUse::Schema => written.clone(),
+                        // One that is no local file is looked for on the default file system.
+                        PlaceUse::Schema if std::path::Path::new(written).exists() => written.clone(),
                         PlaceUse::Location { table, relative: true } if !written.starts_with('/') => {
                             match self.table(table).await? {
                                 Some(table) => location::resolve_against(location::of_table(&table)?, written)?,

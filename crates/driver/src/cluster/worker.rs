@@ -32,7 +32,8 @@ impl Worker for FragmentWorker {
 pub(super) fn settings_to_send(settings: &Settings) -> BTreeMap<String, String> {
     let flags = [keys::SKEP_OPTIMIZE, keys::SKEP_RUNTIME_FILTERS];
     let flags = flags.map(|flag| (flag.name.to_owned(), settings.flag(flag).to_string()));
-    settings.for_s3().into_iter().filter(|(name, _)| settings.get(name).is_some()).chain(flags).collect()
+    let s3 = settings.for_s3().into_iter().filter(|(name, _)| settings.get(name).is_some());
+    s3.chain(settings.for_hdfs()).chain(flags).collect()
 }
 
 pub(super) fn inputs(shuffle: Arc<Shuffle>) -> Inputs {

@@ -99,9 +99,9 @@ fn partitions_are_found_however_their_values_are_spelled() {
 }
 
 #[test]
-fn a_remote_default_file_system_is_refused() {
+fn an_unknown_default_file_system_is_refused() {
     let mut session = TestSession::new();
-    session.run("create table t (a int); set fs.defaultFS=hdfs://127.0.0.1:1");
+    session.run("create table t (a int); set fs.defaultFS=gs://bucket");
     for statement in [
         "create table u (a int) location '${home}/u'",
         "load data inpath '${home}/u' into table t",

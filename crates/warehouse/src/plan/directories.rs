@@ -45,9 +45,10 @@ impl Planner<'_> {
             }
             written.insert(path.clone(), self.write_directory(path, write)?);
         }
+        let departed: HashSet<PathBuf> = self.departures.iter().flat_map(Step::footprint).map(PathBuf::from).collect();
         for original in files().filter_map(|file| file.original.as_ref()) {
             self.check_unchanged(original)?;
-            if overwritten_around(&original.path).is_none() {
+            if overwritten_around(&original.path).is_none() && !departed.contains(&original.path) {
                 self.retire(original)?;
             }
         }
@@ -56,8 +57,8 @@ impl Planner<'_> {
 
     fn write_directory(&mut self, path: &Path, write: &DirectoryWrite) -> Result<Written> {
         let storage = self.storage;
-        let is_flat = storage.is_flat(path)?;
-        if !is_flat {
+        let is_remote = is_remote(path);
+        if !is_remote {
             self.create_directory(path)?;
         } else if storage.status(path)?.is_some_and(|status| !status.is_directory && status.size > 0) {
             return Err(Error::io("write to", path.display(), "Not a directory"));
@@ -78,15 +79,16 @@ impl Planner<'_> {
             let wanted = file.name.clone().unwrap_or_else(|| task_file_name(number, &file.path));
             let name = copy_names(&wanted).find(|name| !taken.contains(name)).unwrap_or_default();
             storage.check_name(&path.join(&name))?;
-            files.push((self.bring_near(&file.path, path)?, name.clone()));
+            self.placed.insert(path.join(&name));
+            files.push((self.bring_near(file, path)?, name.clone()));
             taken.insert(name);
         }
         let add = |(staged, name)| Step::Add { staged, target: path.join::<String>(name) };
-        if is_flat {
+        if is_remote {
             if replaces {
                 self.retire_objects(path, |entry| write.is_table && outlives_overwrite(entry))?;
             }
-            // With no file in it, the directory would cease to be.
+            // Files bring their directory with them.
             let marker = Step::CreateDirectory { path: path.into(), within: path.into() };
             self.arrivals.extend((files.is_empty() && write.superseded.is_empty()).then_some(marker));
             self.arrivals.extend(files.into_iter().map(add));
@@ -105,9 +107,19 @@ impl Planner<'_> {
     }
 
     /// A partition may be on another file system than its table, for which the file was staged.
-    fn bring_near(&mut self, staged: &Path, target: &Path) -> Result<PathBuf> {
+    fn bring_near(&mut self, file: &NewFile, target: &Path) -> Result<PathBuf> {
+        let staged = file.path.as_path();
         if self.on_one_mount(parent(staged), target)? {
-            return Ok(staged.into());
+            let Some(original) = file.original.as_ref().filter(|original| original.path == staged) else {
+                return Ok(staged.into());
+            };
+            let to = self.staging.new_path("new", target)?;
+            self.departures.push(Step::Move {
+                from: staged.into(),
+                to: to.clone(),
+                inode: Some(original.identity.inode),
+            });
+            return Ok(to);
         }
         let copy = self.staging.new_path("new", target)?;
         self.storage.copy(staged, &copy)?;

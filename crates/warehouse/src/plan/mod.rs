@@ -8,6 +8,7 @@ mod conflicts;
 mod dependents;
 mod directories;
 mod exchange;
+mod insertions;
 mod measurements;
 mod objects;
 mod partitions;
@@ -20,7 +21,7 @@ mod tables;
 mod versions;
 mod writes;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use skep_error::{Error, Result};
@@ -56,8 +57,12 @@ struct Planner<'a> {
     reads: &'a Reads,
     trash: Option<Scratch>,
     record: Record,
-    /// The steps that put files in an object store, which come after all others.
+    /// The steps that take loaded files from where they are on HDFS, which come before all others.
+    departures: Vec<Step>,
+    /// The steps that put files in remote directories, which come after all others.
     arrivals: Vec<Step>,
+    /// The real paths that new files will have.
+    placed: BTreeSet<PathBuf>,
     retires: bool,
     unflushed: Vec<PathBuf>,
     time: u64,
@@ -88,7 +93,9 @@ pub(crate) async fn plan(
         reads,
         trash: None,
         record: Record::default(),
+        departures: Vec::new(),
         arrivals: Vec::new(),
+        placed: BTreeSet::new(),
         retires: false,
         unflushed: Vec::new(),
         time: journal::now(),

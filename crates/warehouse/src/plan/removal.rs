@@ -73,7 +73,7 @@ impl Planner<'_> {
         let partitions = self.catalog.partitions_by_values(&table, &values).await?;
         let drop = |values| Change::DropPartition { table: table.name.clone(), values };
         self.change(values.into_iter().map(drop).collect()).await?;
-        if table.owns_data() {
+        if self.warehouse.deletes_files_of(&table) {
             let mut unwanted = Unwanted::default();
             unwanted.add_partitions(&table, &partitions, purge)?;
             let root = self.path(location::of_table(&table)?)?;
@@ -85,7 +85,7 @@ impl Planner<'_> {
     }
 
     async fn forget_table(&mut self, table: Table, purge: bool, unwanted: &mut Unwanted) -> Result<()> {
-        if table.owns_data() {
+        if self.warehouse.deletes_files_of(&table) {
             unwanted.add(location::of_table(&table)?, bypasses_trash(&table, purge))?;
             unwanted.add_partitions(&table, &self.catalog.partitions(&table).await?, purge)?;
         }
@@ -137,6 +137,11 @@ impl Planner<'_> {
     }
 
     fn place_in_trash(&mut self, path: &Path, near: &Path) -> Result<PathBuf> {
+        if location::is_on_hdfs(path)
+            && let Some(place) = self.storage.place_in_hadoops_trash(path, &self.staging.branch(near)?)?
+        {
+            return Ok(place);
+        }
         let root = self.warehouse.journal.trash().join(self.commit()?.name());
         let trash = self.trash.get_or_insert_with(|| Scratch::new(self.storage.clone(), root));
         // The number keeps the names apart, and the name says what was dropped.

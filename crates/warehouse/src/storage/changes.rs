@@ -9,7 +9,7 @@ use skep_error::{Error, Result};
 
 use super::file_system::{FileSystem, Renamed};
 use super::{Reader, Storage, system};
-use crate::location::{is_remote, on_one_file_system};
+use crate::location::{is_on_hdfs, is_remote, on_one_file_system};
 
 const COPY_BUFFER_BYTES: usize = 1 << 20;
 /// Keeps a statement's remote directory in being, even where empty directories are tidied away.
@@ -27,18 +27,27 @@ impl Storage {
     }
 
     pub(crate) fn create_private_directory(&self, path: &Path) -> Result<()> {
+        if let Some(hdfs) = self.hdfs(path)? {
+            return self.change("create", path, |_| hdfs.create_private_directory(path));
+        }
         if is_remote(path) {
             return self.write(&path.join(KEEPER), b"");
         }
         self.attempt("create", path, || DirBuilder::new().mode(0o700).create(path))
     }
 
+    /// Replaces a file that is there.
     pub fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         if !is_remote(path) {
             return self.attempt("write", path, || fs::write(path, bytes));
         }
         self.change("write", path, |files| {
-            let mut file = files.create(path)?;
+            let mut file = match files.create(path) {
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists && !files.entry(path)?.is_directory => {
+                    files.remove_file(path, None).and_then(|()| files.create(path))?
+                }
+                created => created?,
+            };
             file.write_all(bytes)?;
             file.finish().map(drop)
         })
@@ -46,7 +55,7 @@ impl Storage {
 
     /// Copies a file to an unused name.
     pub fn copy(&self, from: &Path, to: &Path) -> Result<()> {
-        if on_one_file_system(from, to) {
+        if on_one_file_system(from, to) && !is_on_hdfs(to) {
             return self.change("copy", from, |files| files.copy(from, to));
         }
         self.copy_open([self.file(from)?.open()], to)
@@ -93,7 +102,7 @@ impl Storage {
     }
 
     /// Renames, and never replaces. If it is interrupted, it can be repeated.
-    pub(crate) fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+    pub fn rename(&self, from: &Path, to: &Path) -> Result<()> {
         self.try_rename(from, to)?
             .then_some(())
             .ok_or_else(|| Error::io("move", from.display(), format_args!("{} exists", to.display())))
@@ -131,8 +140,17 @@ impl Storage {
         Ok(!is_remote(to) && self.attempt("set the permissions of", to, copy)?)
     }
 
+    /// On HDFS, gives staged files the group and the access list of a file that is made in `directory`.
+    pub(crate) fn bequeath(&self, directory: &Path, files: &[&Path]) -> Result<()> {
+        let Some(hdfs) = self.hdfs(directory)? else { return Ok(()) };
+        self.attempt("set the permissions of files in", directory, || hdfs.bequeath(directory, files))
+    }
+
     /// Removes a file, a link or a whole directory, if it is there.
     pub fn remove(&self, path: &Path) -> Result<()> {
+        if let Some(hdfs) = self.hdfs(path)? {
+            return self.change("remove", path, |_| hdfs.remove_all(path));
+        }
         if is_remote(path) {
             return self.remove_objects(path);
         }

@@ -2,18 +2,18 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use skep_error::{Error, Result};
 
 use super::{Storage, system};
-use crate::location::{self, Remote, is_remote, parent};
+use crate::location::{self, Remote, is_on_hdfs, is_remote, parent};
 
 impl Storage {
     /// The same for two paths if a file can be renamed from one to the other.
     pub(crate) fn mount(&self, path: &Path) -> Result<u64> {
         if let Some(remote) = Remote::of(path) {
-            return Ok(BuildHasherDefault::<DefaultHasher>::new().hash_one(remote.authority));
+            return Ok(BuildHasherDefault::<DefaultHasher>::new().hash_one(remote.file_system()));
         }
         system::mount(self.nearest_existing(path)).map_err(|cause| Error::io("read", path.display(), cause))
     }
@@ -51,10 +51,27 @@ impl Storage {
         self.with(path, |files| files.check_name(path))?.map_err(|cause| Error::io("create", path.display(), cause))
     }
 
+    /// On HDFS, fails unless `from` could be renamed into the directory.
+    pub(crate) fn rehearse_move(&self, from: &Path, directory: &Path) -> Result<()> {
+        let Some(hdfs) = self.hdfs(from)? else { return Ok(()) };
+        hdfs.rehearse_rename(from, directory).map_err(|cause| Error::io("move", from.display(), cause))
+    }
+
+    /// Where Hadoop would put `path` when it is dropped, if it has a trash for the user who made the directory `own`.
+    pub(crate) fn place_in_hadoops_trash(&self, path: &Path, own: &Path) -> Result<Option<PathBuf>> {
+        let Some(hdfs) = self.hdfs(path)? else { return Ok(None) };
+        let homes = self.remotes.hdfs_setting("dfs.user.home.dir.prefix").unwrap_or("/user");
+        self.attempt("move to the trash", path, || hdfs.place_in_trash(path, own, homes))
+    }
+
     /// Fails unless the entry `path` could be taken out of its directory.
     pub(crate) fn check_removable(&self, path: &Path) -> Result<()> {
         if !is_remote(path) {
             return system::check_removable(path).map_err(|cause| Error::io("move", path.display(), cause));
+        }
+        // Each move there is rehearsed.
+        if is_on_hdfs(path) {
+            return Ok(());
         }
         let objects = self.objects(path)?;
         objects.check_movable()?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use skep_error::{Error, Result};
 
 use super::{Status, Storage, side_by_side};
-use crate::location::{is_remote, rebase};
+use crate::location::{is_on_hdfs, is_remote, rebase};
 use crate::scratch::is_scratch;
 
 /// Ends the name of the empty object by which EMR and Hadoop's `s3n:` mark a directory.
@@ -28,7 +28,12 @@ impl Storage {
         self.with(path, |files| files.is_flat())
     }
 
+    /// On HDFS, where a directory moves in one step, each entry of `root` counts as a file.
     pub(crate) fn objects(&self, root: &Path) -> Result<Objects> {
+        if is_on_hdfs(root) {
+            let files = self.children(root)?.into_iter().filter(|(path, _)| !is_scratch(path)).collect();
+            return Ok(Objects { files, markers: Vec::new() });
+        }
         let is_own = |path: &Path| !path.ancestors().take_while(|above| *above != root).any(is_scratch);
         let tree = self.tree(root)?.into_iter().filter(|(path, _)| is_own(path));
         let (markers, files): (Vec<_>, _) = tree.partition(|(_, status)| status.is_directory);

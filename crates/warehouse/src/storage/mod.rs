@@ -9,6 +9,7 @@ mod checks;
 pub(crate) mod faults;
 mod file_system;
 mod flat;
+mod hdfs;
 mod listing;
 mod local;
 mod read_ahead;
@@ -30,11 +31,12 @@ use skep_error::{Error, Result};
 
 pub(crate) use self::background::{on_threads, side_by_side};
 use self::file_system::{FileSystem, Tree};
+pub use self::hdfs::{Attributes, Hdfs};
 pub use self::reader::Reader;
 pub(crate) use self::remotes::Remotes;
 pub use self::sink::Sink;
 use crate::DataFile;
-use crate::location::{self, Remote, file_name, is_hidden, is_remote, parent};
+use crate::location::{self, Remote, file_name, is_hidden, is_on_hdfs, is_remote, parent};
 pub(crate) use listing::is_settled;
 pub use listing::remember_listings;
 
@@ -52,7 +54,7 @@ pub struct Storage {
 }
 
 /// Tells a file from a later one of the same name. The inode alone would not, since a deleted file's is soon reused.
-/// An object has a digest of its ETag for an inode, and no time.
+/// An object has a digest of its ETag for an inode, and no time. A file on HDFS has its time and size for one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub(crate) inode: u64,
@@ -110,6 +112,16 @@ impl Storage {
             None => work(&local::Local),
             Some(remote) => work(&*self.remotes.file_system(remote, path)?),
         })
+    }
+
+    /// The NameNode of a path, if it is on HDFS.
+    pub fn hdfs(&self, path: &Path) -> Result<Option<Hdfs>> {
+        Remote::of(path).filter(|remote| remote.is_hdfs()).map(|remote| self.remotes.hdfs(remote, path)).transpose()
+    }
+
+    /// The path of a location that may leave its file system or its NameNode unsaid.
+    pub fn locate(&self, location: &str) -> Result<PathBuf> {
+        location::to_path(&self.remotes.defaults()?.qualify_path(location)?)
     }
 
     /// `None` if there is no such path.
@@ -186,7 +198,24 @@ impl Storage {
             |path: &Path| path.ancestors().take_while(|at| *at != root).any(|at| is_hidden(&file_name(at)));
         let is_data =
             |path: &Path, status: &Status| !(status.is_directory || is_in_hidden(path) || flat::is_old_marker(path));
-        Ok(self.tree(root)?.into_iter().filter(|(path, status)| is_data(path, status)).collect())
+        let is_walked = is_on_hdfs(root) && self.recalled(root).is_none();
+        let tree = if is_walked { self.visible_tree(root)? } else { self.tree(root)? };
+        Ok(tree.into_iter().filter(|(path, status)| is_data(path, status)).collect())
+    }
+
+    /// Each directory takes a request. A hidden one is not entered: it may be another user's, or about to go.
+    fn visible_tree(&self, root: &Path) -> Result<Tree> {
+        let (mut tree, mut level) = (Tree::new(), vec![root.to_owned()]);
+        while !level.is_empty() {
+            let found = side_by_side(&level, |directory| self.children(directory))?.concat();
+            let entered = found.iter().filter(|(path, status)| status.is_directory && !is_hidden(&file_name(path)));
+            level = entered.map(|(path, _)| path.clone()).collect();
+            tree.extend(found);
+        }
+        if tree.is_empty() {
+            tree.extend(self.status(root)?.map(|status| (root.to_owned(), status)));
+        }
+        Ok(tree)
     }
 
     /// The files that Hive reads at `path`, in order.

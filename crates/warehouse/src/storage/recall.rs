@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use skep_error::Result;
 
 use super::{Status, Storage, Tree, side_by_side};
-use crate::location::{self, is_remote};
+use crate::location::{self, is_on_hdfs, is_remote};
 
 #[derive(Default)]
 pub(super) struct Recall {
@@ -34,12 +34,21 @@ impl Storage {
     pub(crate) fn preload(&self, mut paths: Vec<PathBuf>) -> Result<()> {
         paths.retain(|path| is_remote(path) && self.recalled(path).is_none());
         paths.sort_unstable();
-        paths.dedup_by(|later, earlier| later.starts_with(earlier));
-        let trees = side_by_side(&paths, |path| self.tree(path).map(Arc::new))?;
+        paths.dedup_by(|later, earlier| later.starts_with(&earlier) && (later == earlier || !is_on_hdfs(later)));
+        let list = |path: &PathBuf| if is_on_hdfs(path) { Ok(self.leaf(path)) } else { self.tree(path).map(Some) };
+        let trees = side_by_side(&paths, list)?;
         if let Some(mut recall) = self.recall() {
-            recall.trees.extend(paths.into_iter().zip(trees));
+            recall.trees.extend(paths.into_iter().zip(trees).filter_map(|(path, tree)| Some((path, tree?.into()))));
         }
         Ok(())
+    }
+
+    /// The tree at a path that has no subdirectories. Where each takes a request, a deeper tree is not worth listing.
+    fn leaf(&self, path: &Path) -> Option<Tree> {
+        let Some(own) = self.status(path).ok()? else { return Some(Tree::new()) };
+        let children = if own.is_directory { self.children(path).ok()? } else { Vec::new() };
+        let is_leaf = children.iter().all(|(_, status)| !status.is_directory);
+        is_leaf.then(|| children.into_iter().chain([(path.to_owned(), own)]).collect())
     }
 
     /// For a path that this handle itself changes.

@@ -9,7 +9,7 @@ use skep_config::Settings;
 use skep_error::{Error, Result};
 
 use super::file_system::FileSystem;
-use super::{Storage, s3};
+use super::{Hdfs, Storage, hdfs, s3};
 use crate::location::Remote;
 
 thread_local! {
@@ -29,11 +29,16 @@ impl Storage {
 
 /// Holds secrets, so it is never serialized or shown. It is no part of what holds it: all are equal.
 #[derive(Clone, Default)]
-pub(crate) struct Remotes(Option<Arc<s3::Configuration>>);
+pub(crate) struct Remotes(Option<Arc<Configurations>>);
+
+struct Configurations {
+    s3: s3::Configuration,
+    hdfs: hdfs::Configuration,
+}
 
 impl Remotes {
     pub fn of_session(settings: &Settings) -> Self {
-        Self(Some(Arc::new(s3::Configuration::new(settings))))
+        Self(Some(Arc::new(Configurations { s3: s3::Configuration::new(settings), hdfs: settings.for_hdfs().into() })))
     }
 
     pub fn of_decoder() -> Self {
@@ -41,10 +46,30 @@ impl Remotes {
     }
 
     pub(super) fn file_system(&self, remote: Remote, path: &Path) -> Result<Arc<dyn FileSystem>> {
-        let Some(configuration) = &self.0 else {
-            return Err(Error::io("reach", path.display(), "only local files can be used here"));
-        };
-        Ok(s3::Bucket::connect(configuration.of_bucket(remote.authority)?)?)
+        if remote.is_hdfs() {
+            return Ok(Arc::new(self.hdfs(remote, path)?));
+        }
+        Ok(s3::Bucket::connect(self.configurations(path)?.s3.of_bucket(remote.authority)?)?)
+    }
+
+    pub(super) fn hdfs(&self, remote: Remote, path: &Path) -> Result<Hdfs> {
+        Hdfs::connect(remote.file_system().1, &self.configurations(path)?.hdfs)
+            .map_err(|cause| Error::io("reach", path.display(), cause))
+    }
+
+    /// Hadoop's settings, which say what a path leaves unsaid.
+    pub(super) fn defaults(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        let mut values = self.0.iter().flat_map(|configurations| configurations.hdfs.iter());
+        values.try_for_each(|(name, value)| settings.set(name, value)).map(|()| settings)
+    }
+
+    pub(super) fn hdfs_setting(&self, name: &str) -> Option<&str> {
+        self.0.as_ref()?.hdfs.get(name).map(String::as_str)
+    }
+
+    fn configurations(&self, path: &Path) -> Result<&Configurations> {
+        self.0.as_deref().ok_or_else(|| Error::io("reach", path.display(), "only local files can be used here"))
     }
 }
 

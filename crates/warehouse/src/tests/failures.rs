@@ -2,6 +2,7 @@
 
 use skep_metastore::parameter::NUM_ROWS;
 
+use super::proxy::{Break, Proxy};
 use super::*;
 use crate::storage::faults::Fault;
 
@@ -18,7 +19,7 @@ pub(super) enum Statement {
 }
 
 /// Declares a statement over `t`, `u` and the partitioned `p`.
-fn declare(statement: Statement, site: &Site, tx: &mut Transaction, [t, u, p]: &[Table; 3]) -> Result<()> {
+pub(super) fn declare(statement: Statement, site: &Site, tx: &mut Transaction, [t, u, p]: &[Table; 3]) -> Result<()> {
     match statement {
         // One new file has the name and the bytes of an old one.
         Statement::Overwrite => insert(tx, t, &[], &["old1", "new2"], true)?,
@@ -47,7 +48,7 @@ fn declare(statement: Statement, site: &Site, tx: &mut Transaction, [t, u, p]: &
 }
 
 /// Puts the site back as every statement finds it.
-async fn reset(site: &Site) -> [Table; 3] {
+pub(super) async fn reset(site: &Site) -> [Table; 3] {
     let old = site.warehouse.metastore().tables("default").await.unwrap();
     site.run(|tx| old.into_iter().for_each(|table| tx.drop_table(table, true))).await.unwrap();
     site.collect_all();
@@ -74,8 +75,8 @@ async fn observe(site: &Site) -> Vec<String> {
     let _snapshot = site.warehouse.snapshot(&[]).await.unwrap();
     let metastore = site.warehouse.metastore();
     let mut seen = [site.files("home/warehouse"), site.files("data")].concat();
-    // After a failure, a remote file does not take the name of one that it replaces.
-    if location::is_remote(&site.root) {
+    // After a failure, an object does not take the name of one that it replaces.
+    if site.warehouse.storage.is_flat(&site.root).unwrap() {
         seen.iter_mut().for_each(|file| *file = file.replace("_copy_1", ""));
     }
     for table in metastore.tables("default").await.unwrap() {
@@ -99,14 +100,54 @@ async fn attempt(site: &Site, statement: Statement, faults: Faults) -> (Result<(
     (result, warehouse.storage.faults.struck())
 }
 
+/// What there is to observe before the statement, and after it.
+pub(super) async fn outcomes(site: &Site, statement: Statement) -> [Vec<String>; 2] {
+    reset(site).await;
+    let old = observe(site).await;
+    attempt(site, statement, Faults::default()).await.0.unwrap();
+    let new = observe(site).await;
+    assert_ne!(old, new);
+    [old, new]
+}
+
+/// The statement has happened whole or not at all, and as its result says.
+pub(super) async fn check_outcome(site: &Site, result: &Result<()>, states: &[Vec<String>; 2], when: &str) {
+    let allowed = match result.as_ref().map_err(|error| error.message()) {
+        Err(message) if message.starts_with("It is not known") => &states[..],
+        Err(message) if !message.starts_with("The statement has committed") => &states[..1],
+        _ => &states[1..],
+    };
+    let seen = observe(site).await;
+    assert!(allowed.contains(&seen), "{when}: {result:?} left {seen:?}");
+}
+
+/// Breaks the connection of the first site at each request of the commit. The second comes next.
+pub(super) async fn break_everywhere([own, next]: [&Site; 2], statement: Statement, proxy: &Proxy, breaks: &[Break]) {
+    let (states, mut unfinished) = (outcomes(own, statement).await, 0);
+    for &kind in breaks {
+        for at in 0.. {
+            let (tables, mut tx) = (reset(own).await, own.warehouse.begin());
+            declare(statement, own, &mut tx, &tables).unwrap();
+            proxy.plan(at, kind);
+            let result = tx.commit().await;
+            if !proxy.mend() {
+                break;
+            }
+            unfinished += usize::from(result.as_ref().is_err_and(|error| error.message().contains("has committed")));
+            check_outcome(next, &result, &states, &format!("{kind:?} at {at}")).await;
+            if kind == Break::Late {
+                proxy.deliver_late();
+                check_outcome(next, &result, &states, &format!("after the late request {at}")).await;
+            }
+        }
+    }
+    assert!(unfinished > 0, "no break came after the commit point");
+}
+
 pub(super) async fn fail_everywhere(site: Site, statement: Statement, lacks_exchange: bool) {
     let faults = |planned| Faults { planned, lacks_exchange, ..Faults::default() };
     let is_pending = || !site.warehouse.journal.pending().unwrap().is_empty();
-    reset(&site).await;
-    let old = observe(&site).await;
-    attempt(&site, statement, faults(None)).await.0.unwrap();
-    let new = observe(&site).await;
-    assert_ne!(old, new);
+    let [old, new] = outcomes(&site, statement).await;
 
     let mut commit_point = None;
     // Each remote attempt takes hundreds of requests. A crash stops short of each change as an error does.

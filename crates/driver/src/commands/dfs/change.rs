@@ -1,29 +1,28 @@
 //! The `dfs` commands that change files.
 
-use std::fs::{self, File, Permissions};
-use std::io::ErrorKind;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 use std::path::{self, Component, PathBuf};
 
 use skep_error::{Error, Result};
 use skep_warehouse::location;
 
-use super::{Invocation, Line, Place, mode};
+use super::{Invocation, Line, Operand, Place};
 
 pub(super) fn mkdir(call: &Invocation) -> Result<Vec<Line>> {
     for operand in call.operands {
-        call.create_directory(&Place::parse(operand)?, call.has("-p"))?;
+        call.create_directory(&Place::of(operand)?, call.has("-p"))?;
     }
     Ok(Vec::new())
 }
 
 pub(super) fn touchz(call: &Invocation) -> Result<Vec<Line>> {
     for operand in call.operands {
-        let place = Place::parse(operand)?;
+        let place = Place::of(operand)?;
         match call.status(&place)? {
             Some(status) if status.is_directory => return Err(call.complaint(place, "Is a directory")),
             Some(status) if status.size > 0 => return Err(call.complaint(place, "Not a zero-length file")),
-            _ if place.is_remote() => call.storage.write(&place.path, b"")?,
+            _ if place.is_remote() => call.check_parent(&place).and_then(|()| call.storage.write(&place.path, b""))?,
             _ => _ = call.check(&place, File::create(&place.path))?,
         }
     }
@@ -59,8 +58,16 @@ pub(super) fn remove(call: &Invocation) -> Result<Vec<Line>> {
         }
         // An empty variable turns `${dir}/` into the root. As rm(1) does, refuse that, `.` and `..`.
         let last = place.path.components().skip(if place.is_remote() { 2 } else { 0 }).last();
-        if !matches!(last, Some(Component::Normal(_))) {
+        let is_dots =
+            |operand: &Operand| matches!(operand.text.trim_end_matches('/').rsplit('/').next(), Some("." | ".."));
+        if !matches!(last, Some(Component::Normal(_))) || (place.is_remote() && call.operands.iter().any(is_dots)) {
             return Err(call.complaint(place, "Refusing to remove '/', '.' or '..'"));
+        }
+        // Hadoop tells of a move to the trash only in its log.
+        if let Some(hdfs) = call.storage.hdfs(&place.path)?.filter(|_| !call.has("-skipTrash"))
+            && hdfs.move_to_trash(&place.path)?
+        {
+            continue;
         }
         call.remove(&place)?;
         lines.push(format!("Deleted {place}").into());
@@ -68,21 +75,22 @@ pub(super) fn remove(call: &Invocation) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-pub(super) fn chmod(call: &Invocation) -> Result<Vec<Line>> {
-    let Some((change, patterns)) = call.operands.split_first() else { return Ok(Vec::new()) };
-    let apply = |place: &Place| {
-        let metadata = call.check(place, fs::metadata(&place.path))?;
-        let mode = mode::apply(change, metadata.mode(), metadata.is_dir())
-            .ok_or_else(|| Error::execution(format!("chmod: mode '{change}' does not match the expected pattern")))?;
-        call.check(place, fs::set_permissions(&place.path, Permissions::from_mode(mode)))
-    };
-    // As in Hadoop, objects have no mode to change.
-    for root in call.existing(patterns)?.into_iter().filter(|root| !root.is_remote()) {
-        if call.is_recursive() {
-            // A link beneath may lead out of the tree.
-            call.walk(&root, &mut |place| if place.path.is_symlink() { Ok(()) } else { apply(place) })?;
-        } else {
-            apply(&root)?;
+pub(super) fn getmerge(call: &Invocation) -> Result<Vec<Line>> {
+    let Some((target, sources)) = call.operands.split_last() else { return Ok(Vec::new()) };
+    let (target, mut files) = (Place::of(target)?, Vec::new());
+    for source in call.existing(sources)? {
+        files.extend(if call.is_directory(&source)? { call.children(&source)? } else { vec![source] });
+    }
+    for file in &files {
+        if real_path(call, file)? == real_path(call, &target)? {
+            return Err(call.complaint(file, "Is the destination"));
+        }
+    }
+    let mut merged = call.check(&target, File::create(&target.path))?;
+    for file in files {
+        if !call.is_directory(&file)? {
+            call.check(&file, io::copy(&mut call.storage.file(&file.path)?.open()?, &mut merged))?;
+            call.check(&target, merged.write_all(if call.has("-nl") { b"\n" } else { b"" }))?;
         }
     }
     Ok(Vec::new())
@@ -100,6 +108,11 @@ pub(super) fn rename(call: &Invocation) -> Result<Vec<Line>> {
         if call.exists(&target)? {
             return Err(call.complaint(target, "File exists"));
         }
+        if location::is_on_hdfs(&source.path) && location::on_one_file_system(&source.path, &target.path) {
+            call.check_parent(&target)?;
+            call.storage.rename(&source.path, &target.path)?;
+            continue;
+        }
         let are_local = !source.is_remote() && !target.is_remote();
         match if are_local { fs::rename(&source.path, &target.path) } else { Err(ErrorKind::CrossesDevices.into()) } {
             Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
@@ -114,16 +127,13 @@ pub(super) fn rename(call: &Invocation) -> Result<Vec<Line>> {
 
 /// Pairs each source with its new path. The last operand is the destination, and a directory there is copied into.
 fn transfers(call: &Invocation) -> Result<Vec<(Place, Place)>> {
-    let (sources, destination) = match call.operands {
-        [sources @ .., destination] if !sources.is_empty() => (sources, destination.as_str()),
-        sources => (sources, "."),
-    };
-    let must_be_directory = destination.ends_with('/');
-    let (sources, destination) = (call.existing(sources)?, Place::parse(destination)?);
+    let Some((destination, sources)) = call.operands.split_last() else { return Ok(Vec::new()) };
+    let must_be_directory = destination.text.ends_with('/');
+    let (sources, destination) = (call.existing(sources)?, Place::of(destination)?);
     let into_directory = call.is_directory(&destination)?;
     // Nothing tells an absent prefix from an empty one.
-    let into_directory =
-        into_directory || (must_be_directory && destination.is_remote() && !call.exists(&destination)?);
+    let into_directory = into_directory
+        || (must_be_directory && call.storage.is_flat(&destination.path)? && !call.exists(&destination)?);
     if !into_directory && (sources.len() > 1 || must_be_directory) {
         let problem = if call.exists(&destination)? { "Is not a directory" } else { "No such file or directory" };
         return Err(call.complaint(destination, problem));

@@ -6,7 +6,7 @@ use std::fs;
 use chrono::DateTime;
 use skep_error::{Error, Result};
 
-use super::files::Details;
+use super::files::{Details, Owners};
 use super::{Invocation, Line, Place, mode};
 
 pub(super) fn cat(call: &Invocation) -> Result<Vec<Line>> {
@@ -37,7 +37,7 @@ pub(super) fn test(call: &Invocation) -> Result<Vec<Line>> {
 pub(super) fn ls(call: &Invocation) -> Result<Vec<Line>> {
     let (users, groups) = (names_by_id("/etc/passwd"), names_by_id("/etc/group"));
     let mut lines = Vec::new();
-    for place in call.operands_or_here()? {
+    for place in call.existing(call.operands)? {
         let mut listed = Vec::new();
         if call.has("-d") || !call.is_directory(&place)? {
             listed.push(place);
@@ -66,20 +66,21 @@ type Names = HashMap<u32, String>;
 fn long_listing(call: &Invocation, places: &[Place], users: &Names, groups: &Names) -> Result<Vec<String>> {
     let entries = places.iter().map(|place| call.details(place)).collect::<Result<Vec<_>>>()?;
     let name = |names: &Names, id: u32| names.get(&id).cloned().unwrap_or_else(|| id.to_string());
-    let cell = |entry: &Details| match entry.owners {
-        Some((user, group)) => [name(users, user), name(groups, group), size(call, entry.status.size)],
-        None => [call.settings.user().into(), call.settings.user().into(), size(call, entry.status.size)],
+    let cell = |entry: &Details| match &entry.owners {
+        Owners::Ids(user, group) => [name(users, *user), name(groups, *group), size(call, entry.status.size)],
+        Owners::Names(user, group) => [user.clone(), group.clone(), size(call, entry.status.size)],
+        Owners::Unknown => [call.settings.user().into(), call.settings.user().into(), size(call, entry.status.size)],
     };
     let cells: Vec<_> = entries.iter().map(cell).collect();
     let [user_width, group_width, size_width] = widths(&cells);
     let size_width = size_width.max(10);
     let lines = places.iter().zip(&entries).zip(&cells).map(|((place, entry), [user, group, size])| {
-        let (kind, replicas) = if entry.status.is_directory { ('d', '-') } else { ('-', '1') };
+        let (kind, replicas) = if entry.status.is_directory { ('d', "-".into()) } else { ('-', entry.replicas.to_string()) };
         let rights = mode::print(entry.mode);
         let modified = DateTime::from_timestamp(entry.status.modified, 0).unwrap_or_default();
         let modified = modified.with_timezone(&call.settings.time_zone()).format("%Y-%m-%d %H:%M");
         format!(
-            "{kind}{rights}   {replicas} {user:user_width$} {group:group_width$} {size:>size_width$} {modified} {place}"
+            "{kind}{rights} {replicas:>3} {user:user_width$} {group:group_width$} {size:>size_width$} {modified} {place}"
         )
     });
     Ok(lines.collect())
@@ -87,26 +88,26 @@ fn long_listing(call: &Invocation, places: &[Place], users: &Names, groups: &Nam
 
 pub(super) fn du(call: &Invocation) -> Result<Vec<Line>> {
     let mut places = Vec::new();
-    for place in call.operands_or_here()? {
+    for place in call.existing(call.operands)? {
         if call.is_directory(&place)? && !call.has("-s") {
             places.extend(call.children(&place)?);
         } else {
             places.push(place);
         }
     }
-    let sizes = places.iter().map(|place| Ok([size(call, usage(call, place)?.bytes)])).collect::<Result<Vec<_>>>()?;
-    let [width] = widths(&sizes);
-    // The second figure is the space that all replicas take.
+    let sizes_of = |place| usage(call, place).map(|usage| [usage.bytes, usage.space].map(|bytes| size(call, bytes)));
+    let sizes = places.iter().map(sizes_of).collect::<Result<Vec<_>>>()?;
+    let [size_width, space_width] = widths(&sizes);
     Ok(places
         .iter()
         .zip(sizes)
-        .map(|(place, [size])| format!("{size:width$}  {size:width$}  {place}").into())
+        .map(|(place, [size, space])| format!("{size:size_width$}  {space:space_width$}  {place}").into())
         .collect())
 }
 
 pub(super) fn count(call: &Invocation) -> Result<Vec<Line>> {
     let line = |place: &Place| {
-        let Usage { directories, files, bytes } = usage(call, place)?;
+        let Usage { directories, files, bytes, .. } = usage(call, place)?;
         let [directories, files, bytes] = [directories, files, bytes].map(|number| size(call, number));
         Ok(format!("{directories:>12} {files:>12} {bytes:>18} {place}").into())
     };
@@ -118,17 +119,20 @@ struct Usage {
     directories: u64,
     files: u64,
     bytes: u64,
+    /// What all replicas take.
+    space: u64,
 }
 
 fn usage(call: &Invocation, root: &Place) -> Result<Usage> {
     let mut usage = Usage::default();
     call.walk(root, &mut |place| {
-        let status = call.details(place)?.status;
+        let Details { status, replicas, .. } = call.details(place)?;
         if status.is_directory {
             usage.directories += 1;
         } else {
             usage.files += 1;
             usage.bytes += status.size;
+            usage.space += status.size * u64::from(replicas);
         }
         Ok(())
     })?;

@@ -3,6 +3,7 @@
 //! Output and complaints are worded as Hadoop's. A command stops at its first failure. It acts on files directly and
 //! outside any commit, as in Hive.
 
+mod attributes;
 mod change;
 mod files;
 mod inspect;
@@ -18,7 +19,7 @@ pub(super) use place::Place;
 /// A line of output. `-cat` prints bytes that need not be UTF-8.
 type Line = Vec<u8>;
 
-struct Subcommand {
+pub(super) struct Subcommand {
     names: &'static [&'static str],
     options: &'static [&'static str],
     least_operands: usize,
@@ -36,29 +37,52 @@ const fn subcommand(
 
 const SUBCOMMANDS: &[Subcommand] = &[
     subcommand(&["-cat"], &["-ignoreCrc"], 1, inspect::cat),
-    subcommand(&["-chmod"], &["-R"], 2, change::chmod),
+    subcommand(&["-chmod"], &["-R"], 2, attributes::chmod),
+    subcommand(&["-chown", "-chgrp"], &["-R"], 2, attributes::chown),
     subcommand(&["-count"], &["-h"], 1, inspect::count),
     subcommand(&["-cp", "-put", "-get", "-copyFromLocal", "-copyToLocal"], &["-f"], 1, change::copy),
     subcommand(&["-du"], &["-s", "-h"], 0, inspect::du),
+    subcommand(&["-getmerge"], &["-nl"], 2, change::getmerge),
     subcommand(&["-ls", "-lsr"], &["-R", "-d", "-h", "-C"], 0, inspect::ls),
     subcommand(&["-mkdir"], &["-p"], 1, change::mkdir),
     subcommand(&["-mv", "-moveFromLocal"], &[], 2, change::rename),
     subcommand(&["-rm", "-rmr"], &["-r", "-R", "-f", "-skipTrash"], 1, change::remove),
     subcommand(&["-rmdir"], &[], 1, change::rmdir),
+    subcommand(&["-setrep"], &["-R"], 2, attributes::setrep),
     subcommand(&["-test"], &["-e", "-d", "-f", "-s", "-z"], 1, inspect::test),
     subcommand(&["-touchz"], &[], 1, change::touchz),
 ];
 
+/// An operand, with the default file system before it if it is a path there.
+struct Operand {
+    text: String,
+    /// How many bytes at its start were not written.
+    implied: usize,
+}
+
+impl Operand {
+    fn written(&self) -> &str {
+        &self.text[self.implied..]
+    }
+}
+
 struct Invocation<'a> {
     name: &'a str,
     options: &'a [String],
-    operands: &'a [String],
+    operands: &'a [Operand],
     settings: &'a Settings,
     storage: Storage,
     is_cancelled: &'a dyn Fn() -> bool,
 }
 
 pub(super) fn run(words: &[String], settings: &Settings, is_cancelled: &dyn Fn() -> bool) -> Result<Vec<Line>> {
+    let (subcommand, name, options, operands) = parse(words)?;
+    let operands = &qualified(name, operands, settings)?;
+    (subcommand.run)(&Invocation { name, options, operands, settings, storage: Storage::new(settings), is_cancelled })
+}
+
+/// The subcommand, the name that it was called by, its options and its operands.
+pub(super) fn parse(words: &[String]) -> Result<(&'static Subcommand, &str, &[String], &[String])> {
     let known = || SUBCOMMANDS.iter().flat_map(|subcommand| subcommand.names).copied().collect::<Vec<_>>().join(" ");
     let Some((name, arguments)) = words.split_first() else {
         return Err(Error::execution("dfs needs a command").with_hint(format!("the commands are {}", known())));
@@ -76,27 +100,28 @@ pub(super) fn run(words: &[String], settings: &Settings, is_cancelled: &dyn Fn()
         let counts = format!("expected {} but got {}", subcommand.least_operands, operands.len());
         return Err(Error::execution(format!("{name}: Not enough arguments: {counts}")));
     }
-    let operands = &qualified(name, operands, settings)?;
-    (subcommand.run)(&Invocation { name, options, operands, settings, storage: Storage::new(settings), is_cancelled })
+    Ok((subcommand, name, options, operands))
 }
 
 /// Puts the default file system before each operand that is on it.
-fn qualified(name: &str, operands: &[String], settings: &Settings) -> Result<Vec<String>> {
-    let last = operands.len().saturating_sub(1).max(1);
+fn qualified(name: &str, operands: &[String], settings: &Settings) -> Result<Vec<Operand>> {
+    let mut operands: Vec<&str> = operands.iter().map(String::as_str).collect();
+    // A missing operand is the working directory.
+    if operands.len() <= usize::from(matches!(name, "-cp" | "-put" | "-copyFromLocal" | "-get" | "-copyToLocal")) {
+        operands.push(".");
+    }
+    let last = operands.len() - 1;
     let left_alone = match name {
-        "-chmod" => 0..1,
+        "-chmod" | "-chown" | "-chgrp" | "-setrep" => 0..1,
         "-put" | "-copyFromLocal" | "-moveFromLocal" => 0..last,
-        "-get" | "-copyToLocal" => last..last + 1,
+        "-get" | "-copyToLocal" | "-getmerge" => last..last + 1,
         _ => 0..0,
     };
-    // A missing operand is the working directory.
-    if operands.len() <= usize::from(matches!(name, "-cp" | "-put" | "-copyFromLocal")) {
-        settings.qualify_path(".")?;
-    }
-    let qualify = |(at, path): (usize, &String)| {
-        if left_alone.contains(&at) { Ok(path.clone()) } else { settings.qualify_path(path) }
+    let qualify = |(at, written): (usize, &str)| {
+        let text = if left_alone.contains(&at) { written.into() } else { settings.qualify_path(written)? };
+        Ok(Operand { implied: text.strip_suffix(written).map_or(0, str::len), text })
     };
-    operands.iter().enumerate().map(qualify).collect()
+    operands.into_iter().enumerate().map(qualify).collect()
 }
 
 impl Invocation<'_> {
@@ -109,21 +134,16 @@ impl Invocation<'_> {
     }
 
     /// What the patterns match. Each must match something.
-    fn existing(&self, patterns: &[String]) -> Result<Vec<Place>> {
+    fn existing(&self, patterns: &[Operand]) -> Result<Vec<Place>> {
         let mut places = Vec::new();
         for pattern in patterns {
             let matches = Place::expand(pattern, &self.storage)?;
             if matches.is_empty() {
-                return Err(self.complaint(pattern, "No such file or directory"));
+                return Err(self.complaint(pattern.written(), "No such file or directory"));
             }
             places.extend(matches);
         }
         Ok(places)
-    }
-
-    /// What the operands match, or the working directory when there are none.
-    fn operands_or_here(&self) -> Result<Vec<Place>> {
-        if self.operands.is_empty() { Place::expand(".", &self.storage) } else { self.existing(self.operands) }
     }
 
     /// Visits `place` and all beneath it, parents first. Links to directories are not followed, so the walk ends.

@@ -5,18 +5,23 @@ use std::path::PathBuf;
 use std::{fmt, fs};
 
 use skep_error::{Error, Result};
-use skep_warehouse::{Status, Storage, location};
+use skep_warehouse::{Storage, location};
+
+use super::Operand;
+use super::files::Details;
 
 /// Each pair of braces multiplies the patterns.
 const MAX_ALTERNATIVES: usize = 100_000;
 
-/// A path that prints the way it was written: relative or absolute, with or without `file:`.
+/// A path that prints the way it was written: relative or absolute, with or without its file system.
 #[derive(Clone)]
 pub(in crate::commands) struct Place {
     scheme: &'static str,
+    /// The start of the path that was not written.
+    implied: String,
     pub path: PathBuf,
     /// What a remote listing said of it, which would take another request to ask.
-    pub listed: Option<Status>,
+    pub(super) listed: Option<Details>,
 }
 
 impl Place {
@@ -25,22 +30,26 @@ impl Place {
             Some(rest) if rest.starts_with("///") || !rest.starts_with("//") => ("file://", rest),
             _ => ("", text),
         };
-        match path.split_once(":/") {
-            Some((other, _)) if other.chars().all(|c| c.is_ascii_alphanumeric()) => {
-                Ok(Self { scheme, path: location::to_path(text)?, listed: None })
-            }
-            _ if path.is_empty() => Err(Error::execution("Can not create a Path from an empty string")),
-            _ => Ok(Self { scheme, path: std::path::Path::new(path).components().collect(), listed: None }),
-        }
+        let path = match path.split_once(":/") {
+            Some((other, _)) if other.chars().all(|c| c.is_ascii_alphanumeric()) => location::to_path(text)?,
+            _ if path.is_empty() => return Err(Error::execution("Can not create a Path from an empty string")),
+            _ => std::path::Path::new(path).components().collect(),
+        };
+        Ok(Self { scheme, implied: String::new(), path, listed: None })
+    }
+
+    pub(super) fn of(operand: &Operand) -> Result<Self> {
+        Ok(Self { implied: operand.text[..operand.implied].into(), ..Self::parse(&operand.text)? })
     }
 
     /// The existing paths that `pattern` matches, in order. It may hold `*`, `?`, `[a-z]`, `[^a]` and `{a,b}`.
-    pub fn expand(pattern: &str, storage: &Storage) -> Result<Vec<Self>> {
-        let Self { scheme, path, .. } = Self::parse(pattern)?;
+    pub(super) fn expand(operand: &Operand, storage: &Storage) -> Result<Vec<Self>> {
+        let (whole, pattern) = (Self::of(operand)?, operand.written());
+        let path = &whole.path;
         let illegal = |cause: &dyn fmt::Display| Error::execution(format!("Illegal file pattern {pattern}: {cause}"));
         let mut paths = Vec::new();
         for alternative in alternatives(&path.to_string_lossy()).map_err(|cause| illegal(&cause))? {
-            if location::is_remote(&path) {
+            if location::is_remote(path) {
                 paths.extend(storage.glob(&in_glob_syntax(&alternative))?);
             } else if alternative.contains(['*', '?', '[']) {
                 for found in glob::glob(&in_glob_syntax(&alternative)).map_err(|cause| illegal(&cause.msg))? {
@@ -56,16 +65,17 @@ impl Place {
         }
         paths.sort();
         paths.dedup();
-        Ok(paths.into_iter().map(|path| Self { scheme, path, listed: None }).collect())
+        Ok(paths.into_iter().map(|path| whole.at(path, None)).collect())
     }
 
     pub fn child(&self, name: impl AsRef<OsStr>) -> Self {
         let parent = self.path.strip_prefix(".").unwrap_or(&self.path);
-        Self { scheme: self.scheme, path: parent.join(name.as_ref()), listed: None }
+        self.at(parent.join(name.as_ref()), None)
     }
 
-    pub fn listing(&self, path: PathBuf, status: Status) -> Self {
-        Self { scheme: self.scheme, path, listed: Some(status) }
+    /// Another path, which prints in the same way.
+    pub(super) fn at(&self, path: PathBuf, listed: Option<Details>) -> Self {
+        Self { scheme: self.scheme, implied: self.implied.clone(), path, listed }
     }
 
     pub fn is_remote(&self) -> bool {
@@ -75,7 +85,11 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.scheme, self.path.display())
+        let path = self.path.to_string_lossy();
+        match path.strip_prefix(self.implied.trim_end_matches('/')) {
+            Some("") => f.write_str(if self.implied.ends_with('/') { "." } else { "/" }),
+            _ => write!(f, "{}{}", self.scheme, path.strip_prefix(&self.implied).unwrap_or(&path)),
+        }
     }
 }
 
