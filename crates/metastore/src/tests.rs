@@ -7,9 +7,20 @@ use tempfile::TempDir;
 
 use crate::*;
 
+/// In PostgreSQL when `.ci/postgres` names a server.
 async fn store() -> (TempDir, Metastore) {
-    let home = TempDir::new().unwrap();
-    let store = Metastore::open(home.path().join("a b?%#/metastore.db")).await.unwrap();
+    store_in(std::env::var("SKEP_POSTGRES_ADDRESS").ok()).await
+}
+
+async fn store_in(server: Option<String>) -> (TempDir, Metastore) {
+    let home = TempDir::with_prefix("t").unwrap();
+    let store = match server {
+        Some(server) => {
+            let url = format!("postgres://{server}/skep?currentSchema={}", home.path().file_name().unwrap().display());
+            Metastore::open_shared(&url, "skep", "skep-secret").await.unwrap()
+        }
+        None => Metastore::open(home.path().join("a b?%#/metastore.db")).await.unwrap(),
+    };
     let database = Database { name: "db".into(), location: "file:/w".into(), ..Database::default() };
     store.apply(&[Change::CreateDatabase(database)]).await.unwrap();
     (home, store)
@@ -248,7 +259,7 @@ fn constraint(name: &str, kind: ConstraintKind) -> Constraint {
 
 #[tokio::test]
 async fn a_store_of_the_first_version_is_migrated() {
-    let (home, store) = store().await;
+    let (home, store) = store_in(None).await;
     let old = create(&store, table("t")).await;
     let added = partition(&old, &["a", "1"]);
     store.apply(&[Change::AddPartition { table: old.name.clone(), partition: added.clone() }]).await.unwrap();

@@ -18,7 +18,7 @@ use crate::plan::{self, Plan, Reads};
 use crate::scratch::{self, GRACE_PERIOD, Staging, TRASH_PERIOD};
 use crate::step::{self, Step};
 use crate::transaction::Operation;
-use crate::{Warehouse, load};
+use crate::{Warehouse, load, shared};
 
 pub(crate) async fn commit(
     warehouse: &Warehouse,
@@ -30,8 +30,9 @@ pub(crate) async fn commit(
     let files = operations.iter().flat_map(Operation::files);
     warehouse.storage.sync(files.flat_map(|file| staging.leading_to(&file.path)).chain(staging.directories()))?;
     let lock = warehouse.journal.lock(Access::Write)?;
+    let shared_lock = warehouse.metastore.lock_commits(true).await?;
     commit_in_turn(warehouse, &mut staging, operations, reads).await?;
-    drop(lock);
+    drop((shared_lock, lock));
     drop(staging);
     // The statement has succeeded, and the next one will try again.
     let _ = scratch::collect(warehouse, GRACE_PERIOD, TRASH_PERIOD);
@@ -48,6 +49,9 @@ async fn commit_in_turn(
     let unfinished = recover(warehouse).await?;
     storage.interruption_point("open")?;
     let mut catalog = metastore.begin().await?;
+    if metastore.is_shared() {
+        shared::check_turn(&mut catalog, &unfinished).await?;
+    }
     let Plan { record, commit, retires, unflushed } =
         plan::plan(warehouse, &mut catalog, staging, operations, reads).await?;
     unfinished.check_record(&record)?;
@@ -65,6 +69,12 @@ async fn commit_in_turn(
     journal.write_draft(&draft, &record)?;
     storage.sync(unflushed.iter().chain([&draft]))?;
 
+    if metastore.is_shared() {
+        shared::commit(warehouse, catalog, staging, (&commit, &record), &draft).await?;
+        staging.keep = journal.fulfil(&commit, &record).is_err() || retires;
+        return Ok(());
+    }
+
     staging.keep = true;
     let published = journal.publish(&draft, &commit);
     if published.is_err() && !storage.exists(&journal.pending_path(&commit))? {
@@ -73,14 +83,16 @@ async fn commit_in_turn(
     }
     // A caller who is told of a failure may run the statement again, so a passing fault gets a second try.
     if roll_forward(warehouse, catalog, &commit, &record, false).await.is_err() {
-        resume(warehouse, &commit, &record).await.map_err(|cause| {
-            Error::execution(format!("The statement has committed, but is not finished. {cause}"))
-                .with_hint("do not run it again: the next statement will finish it, once the cause is gone")
-        })?;
+        resume(warehouse, &commit, &record).await.map_err(unfinished_commit)?;
     }
     // The catalog's mark keeps a record that stays behind from being applied twice.
     staging.keep = journal.finish(&commit, &record).is_err() || retires;
     Ok(())
+}
+
+pub(crate) fn unfinished_commit(cause: Error) -> Error {
+    Error::execution(format!("The statement has committed, but is not finished. {cause}"))
+        .with_hint("do not run it again: the next statement will finish it, once the cause is gone")
 }
 
 /// `catalog` holds the record's changes, uncommitted.
@@ -95,9 +107,13 @@ async fn roll_forward(
     warehouse.journal.sync()?;
     step::run(storage, &record.steps, is_repeat)?;
     catalog.mark_applied(&commit.id).await?;
-    storage.interruption_point("update")?;
+    confirm(warehouse, catalog).await
+}
+
+pub(crate) async fn confirm(warehouse: &Warehouse, catalog: CatalogTransaction) -> Result<()> {
+    warehouse.storage.interruption_point("update")?;
     catalog.commit().await?;
-    storage.interruption_point("confirm the update of")
+    warehouse.storage.interruption_point("confirm the update of")
 }
 
 async fn resume(warehouse: &Warehouse, commit: &Commit, record: &Record) -> Result<()> {
@@ -112,12 +128,15 @@ async fn resume(warehouse: &Warehouse, commit: &Commit, record: &Record) -> Resu
 
 /// Finishes the interrupted commits, and returns those that would not. The caller holds the lock for writing.
 pub(crate) async fn recover(warehouse: &Warehouse) -> Result<Unfinished> {
+    if warehouse.metastore.is_shared() {
+        return shared::recover(warehouse).await;
+    }
     let journal = &warehouse.journal;
     let mut unfinished = Unfinished::default();
     for commit in journal.pending()? {
         let record = journal.read_pending(&commit)?;
         if let Err(cause) = resume(warehouse, &commit, &record).await.and_then(|()| journal.finish(&commit, &record)) {
-            unfinished.0.push(Stuck { record, path: journal.pending_path(&commit), cause });
+            unfinished.add(record, journal.pending_path(&commit), cause);
         }
     }
     Ok(unfinished)
@@ -136,6 +155,15 @@ struct Stuck {
 impl Unfinished {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// `path` says where the record is.
+    pub fn add(&mut self, record: Record, path: PathBuf, cause: Error) {
+        self.0.push(Stuck { record, path, cause });
+    }
+
+    pub fn has(&self, record: &Record) -> bool {
+        self.0.iter().any(|stuck| stuck.record.steps == record.steps)
     }
 
     pub fn check_table(&self, table: &TableName) -> Result<()> {

@@ -23,6 +23,7 @@ const LOCAL_HEADER: &str = "skep-commit 1";
 
 const COMMITS: &str = "commits";
 const PENDING: &str = "commits/pending";
+const PROMISED: &str = "commits/promised";
 const FINISHED: &str = "commits/finished";
 const STAGING: &str = "staging";
 const TRASH: &str = "trash";
@@ -37,6 +38,13 @@ pub(crate) struct Journal {
 pub(crate) struct Record {
     pub steps: Vec<Step>,
     pub changes: Vec<Change>,
+}
+
+impl Record {
+    /// `path` says where the text is from.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        Ok(Self { steps: parse_line(text, 1, path)?, changes: parse_line(text, 2, path)? })
+    }
 }
 
 /// The name of a record. Commits sort in the order in which they were made.
@@ -114,7 +122,8 @@ impl Journal {
 
     /// The commits after `time`, finished or not. Needs no lock: it looks in the order in which records move.
     pub fn since(&self, time: u64) -> Result<BTreeSet<Commit>> {
-        Ok(self.pending()?.into_iter().chain(self.finished()?).filter(|commit| commit.time > time).collect())
+        let all = [self.pending()?, self.promised()?, self.finished()?].into_iter().flatten();
+        Ok(all.filter(|commit| commit.time > time).collect())
     }
 
     fn list(&self, directory: &str) -> Result<BTreeSet<Commit>> {
@@ -149,10 +158,14 @@ impl Journal {
     }
 
     pub fn finish(&self, commit: &Commit, record: &Record) -> Result<()> {
+        self.put_away(&self.pending_path(commit), commit, record)
+    }
+
+    fn put_away(&self, path: &Path, commit: &Commit, record: &Record) -> Result<()> {
         if record.steps.iter().all(|step| step.moves().is_empty()) {
-            return self.storage.remove(&self.pending_path(commit));
+            return self.storage.remove(path);
         }
-        self.storage.rename(&self.pending_path(commit), &self.finished_path(commit))
+        self.storage.rename(path, &self.finished_path(commit))
     }
 
     pub fn forget(&self, commit: &Commit) -> Result<()> {
@@ -161,18 +174,44 @@ impl Journal {
 
     pub fn read_pending(&self, commit: &Commit) -> Result<Record> {
         let path = self.pending_path(commit);
-        let text = self.storage.read(&path)?.unwrap_or_default();
-        Ok(Record { steps: parse_line(&text, 1, &path)?, changes: parse_line(&text, 2, &path)? })
+        Record::parse(&self.storage.read(&path)?.unwrap_or_default(), &path)
     }
 
     /// The steps of a commit wherever its record is now, and none if it is gone.
     pub fn steps(&self, commit: &Commit) -> Result<Vec<Step>> {
-        for path in [self.pending_path(commit), self.finished_path(commit)] {
+        for path in [self.pending_path(commit), self.promised_path(commit), self.finished_path(commit)] {
             if let Some(text) = self.storage.read(&path)? {
                 return parse_line(&text, 1, &path);
             }
         }
         Ok(Vec::new())
+    }
+}
+
+/// This home's copies of the records that a shared catalog has, or may have.
+impl Journal {
+    pub fn promised(&self) -> Result<BTreeSet<Commit>> {
+        self.list(PROMISED)
+    }
+
+    fn promised_path(&self, commit: &Commit) -> PathBuf {
+        self.home.join(PROMISED).join(commit.name())
+    }
+
+    pub fn promise(&self, draft: &Path, commit: &Commit) -> Result<()> {
+        let directory = self.home.join(PROMISED);
+        self.storage.prepare_directory(&directory)?;
+        self.storage.rename(draft, &self.promised_path(commit))?;
+        self.storage.sync([&directory, parent(&directory), parent(draft)])
+    }
+
+    pub fn fulfil(&self, commit: &Commit, record: &Record) -> Result<()> {
+        self.put_away(&self.promised_path(commit), commit, record)
+    }
+
+    /// For a commit that another statement has finished, or that was never made.
+    pub fn release(&self, commit: &Commit) -> Result<()> {
+        self.storage.rename(&self.promised_path(commit), &self.finished_path(commit))
     }
 }
 

@@ -17,6 +17,7 @@ mod partition_rules;
 mod plan;
 mod scratch;
 mod seal;
+mod shared;
 mod snapshot;
 mod statistics;
 mod step;
@@ -42,7 +43,7 @@ pub use partition_rules::PartitionRules;
 pub use seal::{Digest, Seal, SealedColumn};
 pub use snapshot::{Discovery, Snapshot};
 pub use statistics::{accurate_columns, accurate_row_count, describes_files, record_new_columns};
-pub use storage::{Identity, Reader, Sink, Status, Storage, remember_listings};
+pub use storage::{Attributes, Hdfs, Identity, Reader, Sink, Status, Storage, remember_listings};
 pub use transaction::{EXPORT_METADATA, Insert, Load, Measurement, NewPartition, Rewrite, StagedFile, Transaction};
 
 #[derive(Clone)]
@@ -56,6 +57,7 @@ pub struct Warehouse {
     /// In a warehouse of temporary tables, the catalog of the others, whose files it must respect.
     shared: Option<Metastore>,
     partition_rules: Arc<PartitionRules>,
+    spares_external: bool,
 }
 
 impl Warehouse {
@@ -70,7 +72,7 @@ impl Warehouse {
             None => location::absolute(root)?,
         };
         let (root, partition_rules) = (root.into(), Arc::default());
-        let warehouse = Self { root, metastore, storage, journal, private: None, shared: None, partition_rules };
+        let warehouse = Self { root, metastore, storage, journal, private: None, shared: None, partition_rules, spares_external: false };
         warehouse.create_default_database().await?;
         if !warehouse.journal.pending()?.is_empty() {
             warehouse.snapshot(&[]).await?;
@@ -141,6 +143,15 @@ impl Warehouse {
     /// Applies to the transactions that this handle begins from now on.
     pub fn set_partition_rules(&mut self, rules: PartitionRules) {
         self.partition_rules = Arc::new(rules);
+    }
+
+    /// Has a drop leave the files of an external table even under `external.table.purge`, as it does before Hive 4.
+    pub fn spare_external_tables(&mut self, spares: bool) {
+        self.spares_external = spares;
+    }
+
+    fn deletes_files_of(&self, table: &Table) -> bool {
+        table.owns_data() && !(self.spares_external && table.is_declared_external())
     }
 
     /// Waits for the commit under way and finishes interrupted ones. Fails if one on `tables` cannot be finished.

@@ -1,17 +1,17 @@
 //! A moment at which no commit is half done, held for as long as it takes to list a query's files.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::available_parallelism;
 
 use skep_error::Result;
-use skep_metastore::{FieldSchema, Table, TableName, unescape_path_name};
+use skep_metastore::{CatalogTransaction, FieldSchema, Table, TableName, unescape_path_name};
 
 use crate::archive::Inside;
 use crate::commit::{Unfinished, recover};
 use crate::journal::{self, Access};
 use crate::storage::{Lock, on_threads, side_by_side};
-use crate::{DataFile, NewPartition, Warehouse, blocking, location};
+use crate::{DataFile, NewPartition, Warehouse, blocking, location, shared};
 
 /// Listing fewer local directories than this takes less time than starting a thread.
 const LOCATIONS_PER_THREAD: usize = 64;
@@ -33,6 +33,7 @@ struct Held {
     unfinished: Unfinished,
     taken_at: u64,
     _lock: Lock,
+    _shared_lock: Mutex<Option<CatalogTransaction>>,
 }
 
 impl Snapshot {
@@ -40,13 +41,17 @@ impl Snapshot {
         let journal = &warehouse.journal;
         let mut lock = journal.lock(Access::Read)?;
         let mut unfinished = Unfinished::default();
-        if !journal.pending()?.is_empty() {
+        let mut shared_lock = None;
+        if warehouse.metastore.is_shared() {
+            (shared_lock, unfinished) = shared::lock_to_read(&warehouse).await?;
+        } else if !journal.pending()?.is_empty() {
             drop(lock);
             lock = journal.lock(Access::Write)?;
             unfinished = recover(&warehouse).await?;
-            tables.iter().try_for_each(|table| unfinished.check_table(table))?;
         }
-        Ok(Self(Arc::new(Held { warehouse, unfinished, taken_at: journal::now(), _lock: lock })))
+        tables.iter().try_for_each(|table| unfinished.check_table(table))?;
+        let (taken_at, _shared_lock) = (journal::now(), shared_lock.into());
+        Ok(Self(Arc::new(Held { warehouse, unfinished, taken_at, _lock: lock, _shared_lock })))
     }
 
     /// The files under a location in the order of their paths, subdirectories included and hidden names left out. As

@@ -3,6 +3,9 @@
 mod concurrency;
 mod ddl;
 mod failures;
+mod hdfs;
+mod postgres;
+mod proxy;
 mod s3;
 mod writes;
 
