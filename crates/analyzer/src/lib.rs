@@ -31,7 +31,7 @@ use datafusion::logical_expr::LogicalPlan;
 use skep_config::keys;
 use skep_error::Result;
 use skep_syntax::ast::{self, Statement};
-use skep_types::Column;
+use skep_types::{Column, Release};
 
 pub use access::{AccessCommand, Columns, Need, Needs, Object, PlaceUse, Usage, needs};
 pub use acid::{AcidCommand, CompactionFilter, TableLock, number_keys};
@@ -90,6 +90,7 @@ pub struct Query {
 pub fn analyze(statement: &Statement, context: &Context) -> Result<Analyzed> {
     ddl::check_no_index_named(statement, context)?;
     ddl::check_views_untouched(statement, context)?;
+    ddl::check_has_no_handler(statement, context)?;
     match statement {
         Statement::Query(query) => analyze_query(query, context).map(Analyzed::Query),
         Statement::Insert(insert) => insert::analyze_insert(insert, context).map(Analyzed::Write),
@@ -102,6 +103,10 @@ pub fn analyze(statement: &Statement, context: &Context) -> Result<Analyzed> {
             ddl::truncate_columns(table, partition.as_ref(), columns, context).map(Analyzed::Write)
         }
         Statement::MaterializedView(statement) => ddl::analyze_materialized(statement, context),
+        // Others change a store's rows unseen, so no figure would stay true.
+        Statement::Analyze(analyze) if ddl::has_handler(&analyze.table, context) => {
+            Ok(Analyzed::Command(Command::Nothing))
+        }
         Statement::Analyze(analyze) => statistics::analyze_survey(analyze, context).map(Analyzed::Survey),
         Statement::Explain { mode, statement } => explain::analyze_explain(*mode, statement, context),
         _ => ddl::analyze(statement, context).map(Analyzed::Command),
@@ -109,7 +114,8 @@ pub fn analyze(statement: &Statement, context: &Context) -> Result<Analyzed> {
 }
 
 fn analyze_query(query: &ast::Query, context: &Context) -> Result<Query> {
-    let relation = Planner::new(context).query(query)?;
+    let mut planner = Planner::new(context);
+    let mut relation = planner.query(query)?;
     let qualify = context.settings.flag(keys::RESULTSET_USE_UNIQUE_COLUMN_NAMES);
     // Rows that pass through one of Hive's jobs lose the case of their structs' fields.
     let is_job = |node: &LogicalPlan| {
@@ -118,6 +124,9 @@ fn analyze_query(query: &ast::Query, context: &Context) -> Result<Query> {
     };
     let keeps_case = !context.settings.text(keys::FETCH_TASK_CONVERSION).eq_ignore_ascii_case("none")
         && !relation.plan.exists(is_job).map_err(skep_functions::from_engine)?;
+    if context.call.release < Release::Hive4 {
+        relation = planner.shorten_constants(relation)?;
+    }
     let columns = relation.scope.columns.into_iter().map(|column| {
         let ty = if keeps_case { column.value.ty } else { column.value.ty.to_lowercase() };
         match column.qualifier.filter(|_| qualify) {

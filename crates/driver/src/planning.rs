@@ -15,6 +15,7 @@ use crate::format::storage_format;
 use crate::merge::Merge;
 use crate::shared::spool;
 use crate::stages::{StagePlan, Task};
+use crate::stores::{self, StoreInsert};
 use crate::{Session, ddl, format_spec, schema_file, statistics};
 
 /// Without a transaction to stage files in, the plan can be explained but not run.
@@ -70,6 +71,7 @@ async fn plan_writes(
             plan.push(Task::Shared(spool(shared, &mut statement.writes, staging, placement, session).await?), None),
         );
     }
+    let waits = stores::reads_its_target(&statement.writes, session.settings());
     for mut write in statement.writes {
         let mut create = None;
         match &mut write.destination {
@@ -84,6 +86,13 @@ async fn plan_writes(
                 continue;
             }
             Destination::Table(_) => {}
+        }
+        if let Destination::Table(TableDestination { table, .. }) = &write.destination
+            && let Some(store) = stores::store_of(table, session.settings())?
+        {
+            let insert = StoreInsert { table: table.clone(), store, creates_table: create.is_some(), waits };
+            stores::plan_insert(plan, insert, write, source, placement, session, transaction.as_deref_mut()).await?;
+            continue;
         }
         let spec = write_spec(&write.destination, write.numbered, session)?;
         let mut spec = crate::acid::with_events(spec, &write.destination, session.settings());
@@ -129,6 +138,7 @@ fn write_spec(destination: &Destination, numbered: bool, session: &Session) -> R
         default_partition: settings.text(keys::EXEC_DEFAULT_PARTITION_NAME).to_owned(),
         joins_below: 0,
         events: None,
+        store: None,
         profiles: matches!(destination, Destination::Table(target) if statistics::are_gathered(&target.table, settings)),
     })
 }

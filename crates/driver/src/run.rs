@@ -10,12 +10,26 @@ use skep_warehouse::{Insert, StagedFile, Transaction};
 
 use crate::reads::Reads;
 use crate::stages::{StagePlan, Task};
-use crate::writes::run_writes;
+use crate::stores::OpenInserts;
+use crate::writes::{run_puts, run_writes};
 use crate::{Output, Session, ddl, statistics, watch};
 
 pub(crate) async fn run(
-    plan: StagePlan,
+    mut plan: StagePlan,
     reads: Reads,
+    transaction: Transaction,
+    session: &mut Session,
+) -> Result<Output> {
+    let inserts = OpenInserts::begin(std::mem::take(&mut plan.store_inserts), session).await?;
+    match run_stages(plan, reads, transaction, session).await {
+        Err(error) => Err(inserts.fail(error, session).await),
+        output => output,
+    }
+}
+
+async fn run_stages(
+    plan: StagePlan,
+    mut reads: Reads,
     mut transaction: Transaction,
     session: &mut Session,
 ) -> Result<Output> {
@@ -23,9 +37,10 @@ pub(crate) async fn run(
     let mut output = Output::none();
     let mut queries = HashMap::new();
     let mut has_changes = false;
-    watch::log_plan(&plan, session);
+    watch::announce(&plan, session);
     let mut written: HashMap<_, _> =
         run_writes(&plan, session).await?.into_iter().map(|(position, files)| (Some(position), files)).collect();
+    output.modified_rows = run_puts(&plan, session).await?;
     let log_start = watch::stage_logger(&plan, session);
     for (position, stage) in plan.stages.into_iter().enumerate() {
         if !matches!(stage.task, Task::Write(_)) {
@@ -41,15 +56,20 @@ pub(crate) async fn run(
             Task::Merge(merge) => {
                 let files = written.remove(&parent).ok_or_else(orphan)?;
                 written.insert(Some(position), merge.run(files, session).await?);
+                watch::finish_stage(position, session);
             }
             Task::Ddl(command) => match *command {
                 // The table of a CTAS comes into being with its rows, or not at all.
-                Command::CreateTable { table, .. } if parent.is_some() => transaction.create_table(*table),
+                Command::CreateTable { table, .. } if parent.is_some() => {
+                    transaction.create_table(*table);
+                    has_changes = true;
+                }
                 command => output = ddl::run(&command, session).await?,
             },
             Task::Move(destination) => {
                 let files = written.remove(&parent).ok_or_else(orphan)?;
                 check_partitions_made(&destination, &files, session.settings())?;
+                reads.build.iter_mut().for_each(|build| build.note_files(&files));
                 // An updated row has been counted among the deleted.
                 let counts = !matches!(&*destination, Destination::Table(target) if target.version.updates);
                 *output.modified_rows.get_or_insert(0) +=
@@ -69,7 +89,7 @@ pub(crate) async fn run(
         if control.is_cancelled() {
             return Err(Error::cancelled());
         }
-        reads.declare_listings(&mut transaction);
+        reads.declare_listings(&mut transaction)?;
         transaction.commit().await?;
     }
     Ok(output)

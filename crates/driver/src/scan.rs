@@ -96,7 +96,9 @@ impl<'a> Scans<'a> {
         let unpruned = scan.clone();
         let parts = self.parts.of(&mut scan, source, usages, self.session).await?;
         let (mut parts, bucketings): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let store = crate::stores::bind(&scan, source, settings).await?;
         let listings = match &source.portion {
+            _ if store.is_some() => Vec::new(),
             Portion::Loaded(path) => vec![self.session.storage().files_to_load(path)?],
             _ if table.is_transactional() => {
                 self.transactional.list(table, &mut parts, &self.snapshot, self.session.warehouse()).await?
@@ -123,6 +125,7 @@ impl<'a> Scans<'a> {
             parts,
             byte_limit: None,
             facts: Default::default(),
+            store,
         };
         spec.facts = crate::statistics::facts(source, &spec, has_joins, self.session).await?;
         spec.byte_limit = match source.portion {
@@ -178,5 +181,6 @@ pub(crate) fn spec_of_files(name: &str, files: Vec<DataFile>, format: FormatSpec
         }],
         byte_limit: None,
         facts: Default::default(),
+        store: None,
     }
 }

@@ -8,11 +8,14 @@ use skep_types::Column;
 
 use crate::merge::Merge;
 use crate::statistics::Recording;
+use crate::stores::StoreInsert;
 
 /// Stages in an order that they can run in. All that they change is committed together, after the last.
 #[derive(Default)]
 pub struct StagePlan {
     pub stages: Vec<Stage>,
+    /// Those of its writes that go to a store, and so wait for no commit.
+    pub store_inserts: Vec<StoreInsert>,
 }
 
 pub struct Stage {
@@ -47,5 +50,14 @@ impl StagePlan {
     pub fn push(&mut self, task: Task, parents: impl IntoIterator<Item = usize>) -> usize {
         self.stages.push(Stage { parents: parents.into_iter().collect(), task });
         self.stages.len() - 1
+    }
+
+    /// Hive makes the stage that delivers the result first, and so calls it Stage-0.
+    pub fn number(&self, position: usize) -> usize {
+        match self.stages.iter().position(|stage| matches!(stage.task, Task::Fetch { .. } | Task::Move(_))) {
+            Some(first) if position == first => 0,
+            Some(first) if position < first => position + 1,
+            _ => position,
+        }
     }
 }

@@ -83,5 +83,6 @@ fn with_scan<T>(source: &Arc<dyn TableSource>, ask: impl FnOnce(&HiveScan) -> Op
 }
 
 fn read_the_same(a: &ScanSpec, b: &ScanSpec) -> bool {
-    a.types == b.types && a.byte_limit == b.byte_limit && a.parts == b.parts
+    // Which rows a store gives depends on the columns and keys that it is asked for.
+    a.store.is_none() && a.types == b.types && a.byte_limit == b.byte_limit && a.parts == b.parts
 }

@@ -35,7 +35,7 @@ use files::storage_of;
 pub use fragment::{Fragment, Fragments, Inputs};
 pub use index::{Index, IndexRebuild, NewSegment};
 pub use local::BucketsExec;
-pub use scan::{HiveScan, HiveSource, ScanPart, ScanSpec};
+pub use scan::{HiveScan, HiveSource, ScanPart, ScanSpec, StoreScan};
 pub use script::TransformExec;
 pub use skep_operators::{CONTENDS, SharedExec};
 pub use window::WindowExec;

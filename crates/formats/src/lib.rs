@@ -14,6 +14,7 @@ mod container;
 mod filter;
 mod infer;
 mod lazy_binary;
+mod losses;
 mod nested;
 mod orc;
 mod parquet;
@@ -42,12 +43,13 @@ pub use classes::{StorageClasses, storage_classes, storage_names};
 pub use codec::{Codec, CodecWriter};
 pub use filter::{ColumnBounds, GroupStatistics, RowPredicate, ScanFilter};
 pub use infer::SelfDescribing;
+pub use nested::maps;
 pub use orc::{DELETE_EVENT, EventField, EventSummary, INSERT_EVENT};
 pub use serde::{Columns, Framing, Quoting, RecordBuffer, Records, SerDe, register_serde, serde_classes};
 pub use source::{Memo, ReadAt};
 pub use spec::{DescribedColumn, FormatSpec};
 pub use spool::SPOOL_CLASSES;
-pub use text::require_text;
+pub use text::{FieldSerDe, require_text};
 
 /// The rows that one [`ReadRequest`] asks for. No batch is empty, and an error names the file.
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
@@ -112,6 +114,11 @@ pub struct ReadRequest {
 /// One file being written. It buffers for itself, and the file is whole only after `finish`.
 pub trait FileWriter: Send {
     fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    /// Whether the rows written so far are sure to be read back as they were. Text never is: a value may hold a delimiter.
+    fn is_exact(&self) -> bool {
+        false
+    }
 
     /// The bytes held in memory, for callers that keep many files open.
     fn buffered_bytes(&self) -> usize;

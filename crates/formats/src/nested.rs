@@ -29,7 +29,7 @@ pub(crate) enum Repeated {
 }
 
 /// Leaves out entries with a NULL key, and all but the first with a repeated one.
-pub(crate) fn maps(
+pub fn maps(
     key: &HiveType,
     value: &HiveType,
     lengths: Vec<usize>,

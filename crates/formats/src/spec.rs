@@ -113,6 +113,7 @@ impl FormatSpec {
         "parquet.enable.dictionary",
         "parquet.page.size",
         "skep.csv.max.multiline.bytes",
+        "skep.hive.version",
         "textinputformat.record.delimiter",
     ];
 
@@ -206,15 +207,20 @@ impl FormatSpec {
         classes::storage_name(&self.input_format, &self.serde) == Some("ORC")
     }
 
-    pub(crate) fn property(&self, key: &str) -> Option<&str> {
+    pub fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str)
     }
 
-    pub(crate) fn flag(&self, key: &str, default: bool) -> bool {
+    /// The release of Hive whose reading and writing is wanted.
+    pub fn release(&self) -> skep_types::Release {
+        self.property("skep.hive.version").map(skep_types::Release::numbered).unwrap_or_default()
+    }
+
+    pub fn flag(&self, key: &str, default: bool) -> bool {
         self.property(key).map_or(default, |value| value.eq_ignore_ascii_case("true"))
     }
 
-    pub(crate) fn count(&self, key: &str) -> Result<Option<u64>> {
+    pub fn count(&self, key: &str) -> Result<Option<u64>> {
         let invalid = |value| Error::execution(format!("The property {key} must be a whole number, not '{value}'"));
         self.property(key).map(|value| value.trim().parse().map_err(|_| invalid(value))).transpose()
     }

@@ -25,6 +25,7 @@ pub mod parameter {
     /// Marks a table that Hive 4 made external although it was not declared so.
     pub const TRANSLATED_TO_EXTERNAL: &str = "TRANSLATED_TO_EXTERNAL";
     pub const AVRO_SCHEMA_URL: &str = "avro.schema.url";
+    pub const STORAGE_HANDLER: &str = "storage_handler";
     pub const IMMUTABLE: &str = "immutable";
     pub const LAST_DDL_TIME: &str = "transient_lastDdlTime";
     pub const NUM_FILES: &str = "numFiles";
@@ -154,9 +155,20 @@ impl Table {
         url.or(self.storage.serde.parameters.get(parameter::AVRO_SCHEMA_URL)).is_some_and(|url| url != "none")
     }
 
+    /// The class of `STORED BY`, if the rows are in some store and not in files. Hive calls such a table non-native.
+    pub fn storage_handler(&self) -> Option<&str> {
+        let class = self.parameters.get(parameter::STORAGE_HANDLER);
+        class.filter(|_| matches!(self.kind, TableKind::Managed | TableKind::External)).map(String::as_str)
+    }
+
     /// As in Hive, the parameter `EXTERNAL` decides, and `kind` only follows it.
     pub fn is_external(&self) -> bool {
         self.flag(parameter::EXTERNAL)
+    }
+
+    /// Whether its maker asked for an external table, and Hive 4 did not just make it one.
+    pub fn is_declared_external(&self) -> bool {
+        self.is_external() && !self.flag(parameter::TRANSLATED_TO_EXTERNAL)
     }
 
     /// Whether dropping the table or one of its partitions deletes the files.
@@ -298,6 +310,24 @@ pub struct Function {
     pub database: String,
     pub name: String,
     pub class: String,
+    /// What `USING` named.
+    #[serde(default)]
+    pub resources: Vec<Resource>,
+}
+
+/// A file that a function needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resource {
+    pub kind: ResourceKind,
+    pub uri: String,
+}
+
+/// Numbered as in Hive's Thrift interface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ResourceKind {
+    Jar = 1,
+    File = 2,
+    Archive = 3,
 }
 
 /// What is known about one column of a table or partition. Which fields are set depends on the column's type.
@@ -365,6 +395,13 @@ pub enum Change {
         table: TableName,
         values: Vec<String>,
     },
+    /// Only for the notification log: rows have been written to the table, or to partitions that it now has.
+    Inserted {
+        table: TableName,
+        insertions: Vec<crate::Insertion>,
+    },
+    /// Likewise: the changes to the table and its partitions so far are those of `TRUNCATE`.
+    Truncated(TableName),
     /// Says what a materialized view or an index is now made from.
     SetDerivation {
         table: TableName,
@@ -392,6 +429,8 @@ impl Change {
             | Self::AddPartition { table, .. }
             | Self::AlterPartition { table, .. }
             | Self::DropPartition { table, .. }
+            | Self::Inserted { table, .. }
+            | Self::Truncated(table)
             | Self::SetDerivation { table, .. }
             | Self::SetColumnStatistics { table, .. } => Some(table),
         }

@@ -6,6 +6,7 @@
 pub mod cli;
 mod client;
 mod define;
+mod fields;
 pub mod hbase;
 mod measure;
 mod message;
@@ -17,6 +18,7 @@ mod value;
 use std::io;
 
 pub use client::{Argument, Client, Reply};
+pub use fields::Fields;
 pub use message::{ExceptionKind, Message};
 pub use transport::{Protection, Transport};
 pub use value::{EncodedList, Field, Reader, Type, Value};

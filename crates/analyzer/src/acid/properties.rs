@@ -11,7 +11,7 @@ const FULL: &str = "default";
 
 /// Makes a new table transactional if the statement has the word `TRANSACTIONAL`, or the settings ask for it.
 pub(crate) fn apply_defaults(table: &mut Table, has_keyword: bool, settings: &Settings) {
-    let is_implied = !table.is_external() && !table.temporary;
+    let is_implied = !table.is_external() && !table.temporary && table.storage_handler().is_none();
     let as_acid = is_implied && (settings.flag(keys::CREATE_AS_ACID) || settings.flag(keys::METASTORE_CREATE_AS_ACID));
     let as_insert_only = is_implied && settings.flag(keys::CREATE_AS_INSERT_ONLY);
     let kind = match obstacle(table) {
@@ -59,6 +59,9 @@ pub(crate) fn normalize(table: &mut Table) -> Result<()> {
     if table.is_external() {
         let message = format!("{} cannot be declared transactional because it's an external table", table.name);
         return Err(Error::semantic(message));
+    }
+    if table.storage_handler().is_some() {
+        return Err(Error::semantic(format!("{} has a storage handler, and cannot be transactional", table.name)));
     }
     match obstacle(table).filter(|_| table.is_full_acid()) {
         Some(message) => Err(Error::semantic(message).with_hint("'transactional_properties'='insert_only' allows it")),

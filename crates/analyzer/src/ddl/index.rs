@@ -72,6 +72,9 @@ fn define(create: &ast::CreateIndex, table: &Table, context: &Context) -> Result
         let kind = if table.temporary { "a temporary table" } else { "a view" };
         return Err(Error::semantic(format!("{} is {kind}, and cannot have an index", table.name)));
     }
+    if table.storage_handler().is_some() {
+        return Err(Error::semantic(format!("{} has a storage handler, and cannot have an index", table.name)));
+    }
     let written = &create.handler.value;
     let Some((kind, _)) = HANDLERS.iter().find(|(kind, class)| kind.eq_ignore_ascii_case(written) || class == written)
     else {

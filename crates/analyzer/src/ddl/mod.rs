@@ -10,6 +10,7 @@ mod constraints;
 mod database;
 mod edit;
 mod functions;
+mod handler;
 mod index;
 mod inspect;
 mod macros;
@@ -33,6 +34,7 @@ pub use command::{Command, Import, Inspection, Load, PartialValues, PartitionFil
 pub use edit::StorageEdit;
 pub(crate) use edit::has_format;
 pub use functions::{Classes, find_function};
+pub(crate) use handler::{check_has_no_handler, has_handler};
 pub(crate) use index::check_no_index_named;
 pub(crate) use index::index_table_name;
 pub use index::{IndexChange, IndexCommand};
@@ -77,7 +79,7 @@ pub(crate) fn analyze(statement: &Statement, context: &Context) -> Result<Comman
         Statement::Msck(msck) => partition::repair(msck, context),
         Statement::Show(show) => inspect::show(show, context).map(Command::Inspect),
         Statement::Describe(describe) => inspect::describe(describe, context).map(Command::Inspect),
-        Statement::CreateFunction { temporary, name, class } => functions::create(*temporary, name, class, context),
+        Statement::CreateFunction { temporary, name, class, .. } => functions::create(*temporary, name, class, context),
         Statement::DropFunction { temporary, name, if_exists } => {
             functions::drop(*temporary, name, *if_exists, context)
         }

@@ -4,9 +4,9 @@ use skep_config::keys;
 use skep_error::{Code, Error, Result};
 use skep_metastore::{FieldSchema, Parameters, Table, TableKind, TableName, parameter};
 use skep_syntax::ast;
-use skep_types::{Column, HiveType};
+use skep_types::{Column, HiveType, Release};
 
-use super::{Command, check_name, columns, constraints, database, must_exist, parameters, path, storage};
+use super::{Command, check_name, columns, constraints, database, handler, must_exist, parameters, path, storage};
 use crate::{Context, acid};
 
 const BUCKETING_VERSION: &str = "bucketing_version";
@@ -60,7 +60,7 @@ fn define(
     columns::check_partition_keys(&partition_keys, &columns)?;
     let mut table = Table { partition_keys, storage: storage::table_storage(create, context)?, ..Table::default() };
     table.storage.columns = columns;
-    table.parameters = initial_parameters();
+    table.parameters = initial_parameters(context);
     if let Some(buckets) = &create.buckets {
         storage::set_buckets(&mut table.storage, buckets)?;
         let leading = table.storage.sort_columns.get(..table.storage.bucket_columns.len());
@@ -74,8 +74,9 @@ fn define(
     finish(table, create, context)
 }
 
-pub(super) fn initial_parameters() -> Parameters {
-    Parameters::from([(BUCKETING_VERSION.into(), "2".into())])
+pub(super) fn initial_parameters(context: &Context) -> Parameters {
+    // Hive 2 knows only version 1, which is that of a table without the parameter.
+    Parameters::from_iter((context.call.release > Release::Hive2).then(|| (BUCKETING_VERSION.into(), "2".into())))
 }
 
 /// `CREATE TABLE LIKE` copies the columns and the layout. Of a view, it copies only the columns.
@@ -85,7 +86,8 @@ fn like(create: &ast::CreateTable, model: &Table, context: &Context) -> Result<T
     }
     let mut table =
         Table { partition_keys: model.partition_keys.clone(), storage: model.storage.clone(), ..Table::default() };
-    table.parameters.extend(model.parameters.get_key_value(BUCKETING_VERSION).map(|(k, v)| (k.clone(), v.clone())));
+    let version = model.parameters.get_key_value(BUCKETING_VERSION).filter(|_| context.call.release == Release::Hive4);
+    table.parameters.extend(version.map(|(key, value)| (key.clone(), value.clone())));
     if create.row_format.is_some() || create.file_format.is_some() {
         let formats = storage::table_storage(create, context)?;
         table.storage.serde = formats.serde;
@@ -93,12 +95,14 @@ fn like(create: &ast::CreateTable, model: &Table, context: &Context) -> Result<T
             (table.storage.input_format, table.storage.output_format) = (formats.input_format, formats.output_format);
         }
     }
+    handler::inherit(&mut table, model, create);
     acid::properties::inherit(&mut table, model, create);
     finish(table, create, context)
 }
 
 /// Adds the clauses that every form of `CREATE TABLE` has.
 fn finish(mut table: Table, create: &ast::CreateTable, context: &Context) -> Result<Table> {
+    handler::apply(&mut table, create)?;
     table.name = new_name(&create.name, create.temporary, context)?;
     table.temporary = create.temporary;
     table.owner = Some(context.call.user.to_string());
@@ -118,6 +122,7 @@ fn finish(mut table: Table, create: &ast::CreateTable, context: &Context) -> Res
     if table.storage.columns.is_empty() && super::format_of(&table).remote_schema().is_none() {
         return Err(Error::coded(Code::NoColumns, ""));
     }
+    handler::check_new(&table, create)?;
     constraints::declare(&mut table, &create.constraints, context)?;
     Ok(table)
 }

@@ -68,6 +68,7 @@ pub fn check_imported(table: &mut Table) -> Result<()> {
 
 fn check_has_files(table: &Table) -> Result<()> {
     match table.kind {
+        _ if table.storage_handler().is_some() => Err(Error::coded(Code::ExportNonNative, &table.name)),
         TableKind::Managed | TableKind::External => Ok(()),
         _ => Err(Error::semantic(format!("{} is a view, and cannot be exported or imported", table.name))),
     }

@@ -8,7 +8,9 @@ mod grants;
 mod listing;
 mod places;
 mod rights;
+mod stores;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use audit::Entry;
@@ -47,12 +49,30 @@ impl Session {
         self.may_select(table, Columns::These([].into())).await
     }
 
+    /// For a file or directory that is named outside a statement. Gives its path.
+    pub async fn require_place(&self, operation: &str, written: &str) -> Result<PathBuf> {
+        check(self, operation, &[Need::Place(written.into(), PlaceUse::Files)], &CatalogSnapshot::default()).await?;
+        skep_warehouse::location::to_path(&self.settings().qualify_path(written)?)
+    }
+
+    /// For a table that is created or altered without a statement, and may point to a store.
+    pub fn require_store(&self, old: Option<&Table>, new: &Table) -> Result<()> {
+        if self.settings().is_remote() { stores::check_listed(old, new, self.settings()) } else { Ok(()) }
+    }
+
     /// For rows that arrive without a statement.
     pub async fn require_insert(&self, table: &Table) -> Result<()> {
         check(self, "INSERT", &[Need::privilege(Privilege::Insert, &table.name)], &holding(table)).await
     }
 
-    pub(crate) async fn may_select(&self, table: &Table, columns: Columns) -> Result<bool> {
+    /// Whether the user could `SET ROLE admin`.
+    pub async fn may_administer(&self) -> Result<bool> {
+        let rights = rights::Rights::of(self, &mut self.warehouse().metastore().read().await?).await?;
+        Ok(rights.belongs_to(skep_metastore::ADMIN_ROLE))
+    }
+
+    /// Whether the user has `SELECT` on these columns.
+    pub async fn may_select(&self, table: &Table, columns: Columns) -> Result<bool> {
         let need =
             Need::Privilege { table: table.name.clone(), privilege: Privilege::Select, columns, grantable: false };
         match check(self, "DESCTABLE", &[need], &holding(table)).await {
@@ -91,7 +111,7 @@ pub(crate) async fn analyze(statement: &Statement, context: &Context<'_>, sessio
     let analyzed = skep_analyzer::analyze(statement, context);
     // A refusal comes before any other error, which might list the columns of the table.
     check(session, needs.operation, &context.catalog.usage.needs(&needs), context.catalog).await?;
-    analyzed
+    analyzed.and_then(|analyzed| stores::check_statement(&analyzed, session.settings()).map(|()| analyzed))
 }
 
 /// For a file that is opened before the statement is analyzed.

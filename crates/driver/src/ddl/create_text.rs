@@ -8,13 +8,14 @@ use super::constraint_text;
 use super::page::push_code;
 
 /// Parameters that another clause states, or that describe the data rather than the table.
-const UNSTATED: [&str; 9] = [
+const UNSTATED: [&str; 10] = [
     parameter::COMMENT,
     parameter::EXTERNAL,
     parameter::NUM_FILES,
     parameter::NUM_ROWS,
     parameter::RAW_DATA_SIZE,
     parameter::STATS_ACCURATE,
+    parameter::STORAGE_HANDLER,
     parameter::TOTAL_SIZE,
     "SORTBUCKETCOLSPREFIX",
     "numFilesErasureCoded",
@@ -55,8 +56,13 @@ pub(super) fn table(table: &Table, qualified: bool) -> String {
         table.is_partitioned().then(|| format!("PARTITIONED BY ( \n{})", columns(&table.partition_keys))),
         buckets(&table.storage),
         skew(&table.storage),
-        Some(formats(&table.storage)),
-        table.storage.location.as_ref().map(|location| format!("LOCATION\n  {}", literal(location))),
+        Some(table.storage_handler().map_or_else(|| formats(&table.storage), |class| handler(&table.storage, class))),
+        table
+            .storage
+            .location
+            .as_ref()
+            .filter(|_| table.storage_handler().is_none())
+            .map(|location| format!("LOCATION\n  {}", literal(location))),
         properties(stated).map(|properties| format!("TBLPROPERTIES (\n{properties})")),
     ];
     clauses.into_iter().flatten().chain(constraint_text::statements(table)).join("\n")
@@ -116,6 +122,13 @@ fn formats(storage: &StorageDescriptor) -> String {
         literal(&storage.input_format),
         literal(&storage.output_format),
     )
+}
+
+fn handler(storage: &StorageDescriptor, class: &str) -> String {
+    let properties =
+        properties(&storage.serde.parameters).map(|listed| format!("\nWITH SERDEPROPERTIES ( \n{listed})"));
+    let (serde, class) = (literal(&storage.serde.library), literal(class));
+    format!("ROW FORMAT SERDE \n  {serde} \nSTORED BY \n  {class} {}", properties.unwrap_or_default())
 }
 
 fn properties<'a>(parameters: impl IntoIterator<Item = (&'a String, &'a String)>) -> Option<String> {

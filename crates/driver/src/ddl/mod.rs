@@ -33,6 +33,8 @@ pub(crate) use explain::describe;
 pub(crate) use partitions::named as named_partitions;
 pub(crate) use temporary::place_temporary_table;
 
+use crate::hcatalog::Ownership;
+use crate::stores::StoreChanges;
 use crate::{Output, Session, schema_file};
 
 pub(crate) async fn run(command: &Command, session: &mut Session) -> Result<Output> {
@@ -62,13 +64,20 @@ pub(crate) async fn run(command: &Command, session: &mut Session) -> Result<Outp
             return Ok(report);
         }
         change => {
+            let ownership = Ownership::wanted(change, session).await?;
             let mut transaction = session.warehouse().begin();
             declare(change, &mut transaction, session).await?;
-            if let Err(error) = transaction.commit().await
-                && !was_created_meanwhile(change, session.warehouse()).await
-            {
-                return Err(error);
+            let stores = StoreChanges::prepare(change, session).await?;
+            match transaction.commit().await {
+                Ok(_) => stores.complete().await?,
+                Err(error) => {
+                    stores.undo(session).await;
+                    if !was_created_meanwhile(change, session.warehouse()).await {
+                        return Err(error);
+                    }
+                }
             }
+            ownership.map(|ownership| ownership.apply(session.storage())).transpose()?;
         }
     }
     Ok(Output::none())

@@ -56,12 +56,13 @@ pub(super) async fn find(
 
 pub(super) fn lines(Status { table, storage, files }: &Status) -> Vec<String> {
     let keys = table.is_partitioned().then(|| thrift_struct("partition_columns", &table.partition_keys));
+    let handled = table.storage_handler().and_then(|class| Some(skep_handlers::storage_handler(class).ok()?.classes()));
     let definition = [
         format!("tableName:{}", table.name.name),
         format!("owner:{}", or_null(table.owner.as_deref())),
         format!("location:{}", or_null(storage.location.as_deref())),
-        format!("inputformat:{}", class(&storage.input_format)),
-        format!("outputformat:{}", class(&storage.output_format)),
+        format!("inputformat:{}", handled.map_or(class(&storage.input_format), |own| own.input_format)),
+        format!("outputformat:{}", handled.map_or(class(&storage.output_format), |own| own.output_format)),
         format!("columns:{}", thrift_struct("columns", &table.storage.columns)),
         format!("partitioned:{}", table.is_partitioned()),
         format!("partitionColumns:{}", keys.unwrap_or_default()),

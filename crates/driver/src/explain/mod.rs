@@ -2,7 +2,7 @@
 //!
 //! [`operators`] walks a physical plan and names each operator as Hive would, [`dag`] gathers those into the vertices
 //! between shuffles, and [`expression`] turns expressions back into HiveQL. Together they make a [`document`].
-//! [`logical`] and [`dependency`] show the plan from before it became physical.
+//! [`logical`] and [`dependency`] show the plan from before it became physical, and [`picture`] one that is running.
 
 mod columns;
 mod dag;
@@ -13,18 +13,25 @@ mod figures;
 mod joins;
 mod logical;
 mod operators;
+mod picture;
 mod stages;
 mod storage;
 
+use std::sync::Arc;
+
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use futures::TryStreamExt;
 use skep_analyzer::{Analyzed, Explanation};
 use skep_config::{Settings, keys};
 use skep_error::Result;
 use skep_optimizer::Estimates;
 
+pub(crate) use self::picture::vertices;
+pub use self::picture::{OperatorPicture, Phase, StagePicture, VertexPicture};
 use crate::cluster::Placement;
 use crate::planning::{plan_stages, plan_stages_in};
 use crate::stages::{StagePlan, Task};
+use crate::stores::is_put;
 use crate::tables::BoundTables;
 use crate::writes::run_writes;
 use crate::{Output, Session};
@@ -36,9 +43,17 @@ struct Detail<'a> {
     extended: bool,
     /// The rows that each operator gave, for a plan that has run.
     counted: bool,
+    /// Whether those figures are for a picture, and so stay out of the lines.
+    is_drawn: bool,
     estimates: &'a Estimates,
     /// They say which properties are secret.
     settings: &'a Settings,
+}
+
+impl<'a> Detail<'a> {
+    fn plain(estimates: &'a Estimates, settings: &'a Settings) -> Self {
+        Self { extended: false, counted: false, is_drawn: false, estimates, settings }
+    }
 }
 
 pub(crate) async fn explain(wanted: Explanation, mut statement: Analyzed, session: &Session) -> Result<Output> {
@@ -47,7 +62,7 @@ pub(crate) async fn explain(wanted: Explanation, mut statement: Analyzed, sessio
     if shows_stages && session.settings().flag(keys::SKEP_OPTIMIZE) {
         statement.plans().into_iter().for_each(|plan| estimates.add(plan, &BoundTables::of(plan)));
     }
-    let detail = Detail { extended: false, counted: false, estimates: &estimates, settings: session.settings() };
+    let detail = Detail::plain(&estimates, session.settings());
     let lines = match wanted {
         Explanation::Stages { extended } => {
             stages::text(&plan_stages(statement, session, None).await?, Detail { extended, ..detail })?
@@ -63,7 +78,7 @@ pub(crate) async fn explain(wanted: Explanation, mut statement: Analyzed, sessio
 
 /// What a plain `EXPLAIN` prints.
 pub(crate) fn stage_lines(plan: &StagePlan, settings: &Settings) -> Result<Vec<String>> {
-    stages::text(plan, Detail { extended: false, counted: false, estimates: &Estimates::default(), settings })
+    stages::text(plan, Detail::plain(&Estimates::default(), settings))
 }
 
 /// Runs a statement's queries and nothing else of it. What they write is staged, and then thrown away.
@@ -74,9 +89,12 @@ async fn rehearse(statement: Analyzed, session: &Session) -> Result<StagePlan> {
     let plan = plan_stages_in(&Placement::here(session), statement, session, Some(&mut never_committed)).await?;
     run_writes(&plan, session).await?;
     for stage in &plan.stages {
-        if let Task::Query(query) = &stage.task {
-            engine.run(query.clone(), &control)?.try_for_each(async |_| Ok(())).await?;
-        }
+        let query = match &stage.task {
+            Task::Query(query) => query.clone(),
+            Task::Write(put) if is_put(put) => Arc::new(CoalescePartitionsExec::new(put.children()[0].clone())),
+            _ => continue,
+        };
+        engine.run(query, &control)?.try_for_each(async |_| Ok(())).await?;
     }
     Ok(plan)
 }

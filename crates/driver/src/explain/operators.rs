@@ -41,7 +41,7 @@ impl<'a> Dag<'a> {
         let mut flow = dag.flow(plan)?;
         // Gathering the partitions is what the fetch does.
         flow.shuffle.take_if(|shuffle| shuffle.edge == Edge::Gather && shuffle.top.is_none());
-        dag.end(&mut flow, "File Output Operator", fields([("destination", "client".into())]));
+        dag.end(&mut flow, "File Output Operator", fields([("destination", "client".into())]), Cost::default());
         Ok(dag)
     }
 
@@ -49,8 +49,8 @@ impl<'a> Dag<'a> {
         let write = plan.downcast_ref::<WriteExec>().ok_or_else(|| Error::internal("A write has no writer"))?;
         let mut dag = Self::new(detail);
         let mut flow = dag.flow(plan.children()[0])?;
-        dag.end(&mut flow, "File Output Operator", storage::file_output(write.spec(), detail));
-        dag.annotate(&flow, &[], if detail.counted { Cost::of(plan).lines() } else { Lines::new() });
+        dag.end(&mut flow, "File Output Operator", storage::file_output(write.spec(), detail), Cost::default());
+        dag.charge(&flow, &[], if detail.counted { Cost::of(plan) } else { Cost::default() });
         Ok(dag)
     }
 
@@ -77,7 +77,7 @@ impl<'a> Dag<'a> {
         match (&mut flow.shuffle, HiveSource::of(plan.as_ref())) {
             (Some(shuffle), _) => shuffle.cost.add(cost),
             (None, Some((_, source))) => {
-                self.annotate(&flow, &["TableScan"], cost.lines());
+                self.charge(&flow, &["TableScan"], cost);
                 self.annotate(
                     &flow,
                     &["Filter Operator"],
@@ -87,7 +87,10 @@ impl<'a> Dag<'a> {
             // These show no operator of their own.
             _ if plan.is::<UnionExec>() || plan.is::<InterleaveExec>() || plan.is::<SharedExec>() => {}
             _ if plan.is::<LocalLimitExec>() => {}
-            _ => self.annotate(&flow, &[], [expected, cost.lines()].concat()),
+            _ => {
+                self.annotate(&flow, &[], expected);
+                self.charge(&flow, &[], cost);
+            }
         }
         // Many operators stop at a limit that was pushed into them.
         if let Some(rows) = plan.fetch().filter(|_| !plan.is::<GlobalLimitExec>()) {
@@ -150,7 +153,9 @@ impl<'a> Dag<'a> {
                 format!("Num rows: {rows} Data size: {} Basic stats: {basic} Column stats: {of_columns}", spec.bytes()),
             ),
         ]);
-        self.push(&mut flow, "TableScan", scan);
+        let stored = spec.store.iter().flat_map(|store| &store.division.description);
+        let stored = stored.flat_map(|(name, value)| fields([(name.as_str(), value.clone())]));
+        self.push(&mut flow, "TableScan", scan.into_iter().chain(stored).collect());
         if let Some(filter) = filter {
             // The rows that fail are never built, so nothing counts them.
             self.count(&mut flow, None);

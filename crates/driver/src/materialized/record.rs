@@ -1,5 +1,6 @@
 //! What a view was built from. It is fresh for as long as the same record would be made of it.
 
+use std::char::REPLACEMENT_CHARACTER;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -12,14 +13,15 @@ use skep_error::{Error, Result};
 use skep_exec::{Digest, ScanPart, ScanSpec, digest, format_digest};
 use skep_functions::{CallContext, from_engine};
 use skep_metastore::{Derivation, Parameters, StorageDescriptor, Table, parameter};
+use skep_types::HiveType;
 use skep_warehouse::DataFile;
 
 use crate::format_spec;
 use crate::scan::{Scans, bound_scans};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
-#[derive(PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     version: u32,
     /// Of the query's plan, the settings that it runs under, and the view's own format.
@@ -28,6 +30,8 @@ pub(super) struct Record {
     pub files: BTreeSet<Digest>,
     /// What takes rows away from those.
     removals: BTreeSet<Digest>,
+    /// Whether the view's files give back every value that was written to them.
+    pub is_exact: bool,
 }
 
 impl Record {
@@ -35,6 +39,8 @@ impl Record {
     pub fn new(view: &Table, definition: &Definition, bound: &LogicalPlan, context: &Context) -> Result<Self> {
         let (mut files, mut removals) = (BTreeSet::new(), BTreeSet::new());
         for scan in bound_scans(bound) {
+            // Nothing tells whether a store has changed, so no two records of one are alike.
+            removals.extend(scan.store.as_ref().map(|_| digest(&std::time::SystemTime::now())));
             for part in &scan.parts {
                 let name = file_namer(&scan, part);
                 files.extend(part.files.iter().map(&name));
@@ -45,7 +51,8 @@ impl Record {
             }
         }
         let storage = format_digest(&format_spec(view, &view.storage, context.settings));
-        Ok(Self { version: VERSION, meaning: digest(&(meaning(definition, context)?, storage)), files, removals })
+        let meaning = digest(&(meaning(definition, context)?, storage));
+        Ok(Self { version: VERSION, meaning, files, removals, is_exact: true })
     }
 
     /// `None` for a record of another version, which proves nothing.
@@ -55,6 +62,10 @@ impl Record {
 
     pub fn to_json(&self) -> Result<String> {
         serde_json::to_string(self).map_err(Error::internal)
+    }
+
+    pub fn has_the_sources_of(&self, earlier: &Self) -> bool {
+        self.extends(earlier) && self.files.len() == earlier.files.len()
     }
 
     /// Whether nothing has happened since `earlier` but that files were added.
@@ -97,14 +108,15 @@ fn meaning(definition: &Definition, context: &Context) -> Result<(String, CallCo
 pub(super) enum Stored {
     /// They give back the very values that were written.
     Exactly,
-    /// They may not. Text loses a string that holds a delimiter, and the default partition mixes NULL with ''.
+    /// They may not. Text loses a string that holds a delimiter, ORC and Parquet a few days, the default partition
+    /// the difference between NULL and '', and any partition's name the bytes that are not UTF-8.
     Roughly,
     /// Their number or size is not what the last build left.
     Altered,
 }
 
 impl Stored {
-    pub async fn of(view: &Table, scans: &Scans<'_>) -> Result<Self> {
+    pub async fn of(view: &Table, record: &Record, scans: &Scans<'_>) -> Result<Self> {
         let session = scans.session();
         let partitions = session.warehouse().metastore().partitions(view).await?;
         let directories: Vec<(&StorageDescriptor, &Parameters)> = match view.is_partitioned() {
@@ -121,8 +133,10 @@ impl Stored {
         }
         let default = session.settings().text(keys::EXEC_DEFAULT_PARTITION_NAME);
         let mut values = partitions.iter().flat_map(|partition| partition.values.iter().zip(&view.partition_keys));
-        let is_mixed = values.any(|(value, key)| key.ty.is_text() && value == default);
-        let is_columnar = format_spec(view, &view.storage, session.settings()).open()?.numbers_rows();
-        Ok(if is_columnar && !is_mixed { Self::Exactly } else { Self::Roughly })
+        let is_mixed = values.any(|(value, key)| {
+            (key.ty.is_text() || key.ty == HiveType::Binary)
+                && (value == default || value.contains(REPLACEMENT_CHARACTER))
+        });
+        Ok(if record.is_exact && !is_mixed { Self::Exactly } else { Self::Roughly })
     }
 }

@@ -35,7 +35,8 @@ pub(crate) async fn facts(
     session: &Session,
 ) -> Result<ScanFacts> {
     let (table, unknown) = (source.table.as_ref(), ScanFacts { is_hinted: source.is_hinted, ..ScanFacts::default() });
-    if !has_joins || source.portion != Portion::All || !(1..=FEW_PARTITIONS).contains(&spec.parts.len()) {
+    let is_whole = source.portion == Portion::All && spec.store.is_none();
+    if !has_joins || !is_whole || !(1..=FEW_PARTITIONS).contains(&spec.parts.len()) {
         return Ok(unknown);
     }
     let Some(entries) = entries(table, &spec.parts, session).await? else { return Ok(unknown) };

@@ -3,6 +3,7 @@
 mod access;
 mod cases;
 mod explain;
+mod hbase;
 mod indexes;
 mod joins;
 mod layout;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use datafusion::common::{Result, ScalarValue, Statistics};
+use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_expr::expressions::Column;
@@ -20,12 +21,13 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_formats::FormatSpec;
+use skep_handlers::{Division, StoreSpec};
 use skep_plan::VirtualColumn;
 use skep_types::HiveType;
 
 use super::{Codec, damaged, to_json};
-use crate::scan::Bundle;
-use crate::{HiveSource, Plan, ScanPart, ScanSpec, Versions};
+use crate::scan::{Bundle, Share, file_groups};
+use crate::{HiveSource, Plan, ScanPart, ScanSpec, StoreScan, Versions};
 
 #[derive(prost::Message)]
 pub(super) struct ScanNode {
@@ -53,13 +55,24 @@ struct Description {
     formats: Vec<Arc<FormatSpec>>,
     /// The location of each part, the index of its format, and its versions.
     parts: Vec<(String, usize, Option<Arc<Versions>>)>,
-    groups: Vec<Vec<Bundle>>,
+    groups: Groups,
     /// The index and the new name of each column given.
     columns: Vec<(usize, String)>,
     limit: Option<usize>,
     preserve_order: bool,
     indexes: Vec<String>,
     estimated_rows: Option<usize>,
+}
+
+/// What each partition reads.
+#[derive(Serialize, Deserialize)]
+enum Groups {
+    Files(Vec<Vec<Bundle>>),
+    Store(Box<StoreSpec>, Division, Vec<Vec<Share>>),
+}
+
+fn groups<T: Clone>(config: &FileScanConfig, of: fn(&PartitionedFile) -> Result<&T>) -> Result<Vec<Vec<T>>> {
+    config.file_groups.iter().map(|group| group.iter().map(|file| of(file).cloned()).collect()).collect()
 }
 
 pub(super) fn encode(
@@ -72,7 +85,14 @@ pub(super) fn encode(
     let parts = spec.parts.iter();
     let parts = parts.map(|part| (part.location.clone(), formats.insert_full(&part.format).0, part.versions.clone()));
     let parts = parts.collect();
-    let groups = config.file_groups.iter().map(|group| group.iter().map(|file| Bundle::of(file).cloned()).collect());
+    let groups = match spec.store.as_deref() {
+        Some(StoreScan { spec, division }) => {
+            let without_pieces =
+                Division { pieces: Vec::new(), description: division.description.clone(), ..*division };
+            Groups::Store(Box::new(spec.clone()), without_pieces, groups(config, Share::of)?)
+        }
+        None => Groups::Files(groups(config, Bundle::of)?),
+    };
     let columns = source
         .columns()
         .iter()
@@ -85,7 +105,7 @@ pub(super) fn encode(
         virtual_columns: spec.virtual_columns.clone(),
         formats: formats.into_iter().cloned().collect(),
         parts,
-        groups: groups.collect::<Result<_>>()?,
+        groups,
         columns: columns.collect(),
         limit: config.limit,
         preserve_order: config.preserve_order,
@@ -135,6 +155,12 @@ pub(super) fn decode(
         statistics.num_rows = datafusion::common::stats::Precision::Inexact(rows);
     }
 
+    let (store, groups) = match description.groups {
+        Groups::Files(groups) => (None, file_groups(groups)),
+        Groups::Store(spec, division, groups) => {
+            (Some(Arc::new(StoreScan { spec: *spec, division })), file_groups(groups))
+        }
+    };
     // The splits say what is read, so the spec needs neither files nor a limit.
     let (properties, byte_limit, facts) = (BTreeMap::new(), None, Default::default());
     let spec = ScanSpec {
@@ -148,11 +174,12 @@ pub(super) fn decode(
         parts,
         byte_limit,
         facts,
+        store,
     };
     let config = HiveSource::new(Arc::new(spec), projection, filters)
         .with_hints(hints)
         .narrowed_by(description.indexes)
-        .over(description.groups)
+        .over(groups)
         .with_statistics(statistics)
         .with_limit(description.limit)
         .with_preserve_order(description.preserve_order);

@@ -86,7 +86,7 @@ impl Condition {
 }
 
 /// A list of floating-point numbers is searched for the column with its zeros made one, as a key has them too.
-fn unnormalized(value: &Expr) -> &Expr {
+pub(crate) fn unnormalized(value: &Expr) -> &Expr {
     match value {
         Expr::ScalarFunction(call) if call.name() == "ordering_key" && call.args.len() == 1 => &call.args[0],
         _ => value,

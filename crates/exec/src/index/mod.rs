@@ -17,6 +17,7 @@ use skep_types::HiveType;
 use skep_warehouse::DataFile;
 
 pub use self::build::{IndexRebuild, NewSegment};
+pub(crate) use self::condition::unnormalized;
 pub(crate) use self::lookup::{Candidates, restricted};
 use crate::digest::{Digest, digest, format_digest};
 use crate::{ScanPart, ScanSpec};

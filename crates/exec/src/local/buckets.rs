@@ -29,7 +29,7 @@ use skep_warehouse::location::bucket_of;
 use super::codes::named_columns;
 use super::key_filters::{position, sources};
 use crate::concat::only_child;
-use crate::scan::Bundle;
+use crate::scan::{Bundle, file_groups};
 use crate::{ConcatExec, Expression, HiveSource, Plan};
 
 /// The join with a partition for each bucket, if the plan's root is one whose keys include those of both tables.
@@ -102,7 +102,8 @@ fn in_buckets(plan: &Plan, count: u32) -> Result<Plan> {
     for split in splits.sorted_by_key(|split| (split.part, &split.file.path, split.range.start)) {
         groups[(bucket_of(&split.file.path).unwrap_or(0) % count) as usize].push(Bundle([split.clone()].into()));
     }
-    let config = source.clone().over(groups).with_statistics(config.statistics()).with_preserve_order(true);
+    let config =
+        source.clone().over(file_groups(groups)).with_statistics(config.statistics()).with_preserve_order(true);
     Ok(DataSourceExec::from_data_source(config.build()))
 }
 

@@ -16,6 +16,8 @@ mod reader;
 mod sample;
 mod source;
 mod splits;
+mod store;
+mod store_condition;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -42,7 +44,10 @@ use self::footers::Footers;
 use crate::Plan;
 use crate::index::{Candidates, Index};
 pub use source::HiveSource;
+pub(crate) use source::file_groups;
 pub(crate) use splits::{Bundle, Layout, Split};
+pub(crate) use store::Share;
+pub use store::StoreScan;
 
 /// How many files are opened to estimate a table's rows.
 const SAMPLED_FILES: usize = 3;
@@ -69,6 +74,8 @@ pub struct ScanSpec {
     /// For a sample: only about this many bytes are read, from the start of the first file on.
     pub byte_limit: Option<u64>,
     pub facts: ScanFacts,
+    /// For a table that has a storage handler. Its one part has no files.
+    pub store: Option<Arc<StoreScan>>,
 }
 
 /// One partition, or the whole of a table that has none.
@@ -92,6 +99,9 @@ impl ScanSpec {
 
     /// How much is read of all the files.
     pub fn bytes(&self) -> u64 {
+        if let Some(store) = &self.store {
+            return store.bytes();
+        }
         self.files().map(|(_, file)| file.size).sum::<u64>().min(self.byte_limit.unwrap_or(u64::MAX))
     }
 
@@ -132,6 +142,9 @@ impl HiveScan {
     }
 
     fn sample_rows(&self) -> Result<u64> {
+        if let Some(store) = &self.spec.store {
+            return Ok(store.division.rows);
+        }
         let mut files: Vec<_> = self.spec.files().filter(|(_, file)| file.size > 0).collect();
         // The largest files hold most of the rows, and are the least skewed by their footers.
         files.sort_by_key(|(_, file)| std::cmp::Reverse(file.size));
@@ -199,7 +212,10 @@ impl TableProvider for HiveScan {
             Some(layout) if !filters.is_empty() || limit.is_none_or(|limit| limit > SERIAL_LIMIT) => *layout,
             _ => Layout::Shared { partitions: 1 },
         };
-        let groups = layout.apply(&self.spec, &candidates).map_err(to_engine)?;
+        let groups = match &self.spec.store {
+            Some(store) => file_groups(store.groups(layout)),
+            None => file_groups(layout.apply(&self.spec, &candidates).map_err(to_engine)?),
+        };
         let statistics = self.estimate(!filters.is_empty()).map_err(to_engine)?;
         let source = HiveSource::new(self.spec.clone(), ProjectionExprs::from_indices(&columns, schema), filters);
         let source = source.narrowed_by(candidates.indexes.into_iter().collect());

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::config::ConfigOptions;
-use datafusion::datasource::physical_plan::{FileOpener, FileScanConfig, FileScanConfigBuilder, FileSource};
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::{FileGroup, FileOpener, FileScanConfig, FileScanConfigBuilder, FileSource};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::execution::object_store::ObjectStoreUrl;
@@ -19,10 +20,11 @@ use datafusion::physical_plan::{DisplayFormatType, ExecutionPlan, apply_expressi
 use itertools::Itertools;
 use skep_formats::Anomalies;
 
+use super::ScanSpec;
 use super::filter::Conditions;
 use super::footers::Footers;
 use super::reader::{BundleOpener, SplitReader};
-use super::{Bundle, ScanSpec};
+use super::store::PieceOpener;
 use crate::{Control, Expression};
 
 /// The physical scan of a table. All its expressions are over the columns of [`ScanSpec::schema`].
@@ -114,9 +116,8 @@ impl HiveSource {
         Self { takes_hints: false, ..self.clone() }
     }
 
-    /// A scan with a partition for each group of bundles.
-    pub(crate) fn over(self, groups: Vec<Vec<Bundle>>) -> FileScanConfigBuilder {
-        let groups = groups.into_iter().map(|group| group.into_iter().map(Into::into).collect()).collect();
+    /// A scan with a partition for each group.
+    pub(crate) fn over(self, groups: Vec<FileGroup>) -> FileScanConfigBuilder {
         FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(self)).with_file_groups(groups)
     }
 
@@ -124,6 +125,10 @@ impl HiveSource {
         let total = config.file_groups.iter().flat_map(|group| group.iter()).map(|file| file.effective_size()).sum();
         control.watch_scan(self.bytes_scanned.clone(), total, &self.spec.table, self.anomalies.clone());
     }
+}
+
+pub(crate) fn file_groups(groups: Vec<Vec<impl Into<PartitionedFile>>>) -> Vec<FileGroup> {
+    groups.into_iter().map(|group| group.into_iter().map(Into::into).collect()).collect()
 }
 
 impl FileSource for HiveSource {
@@ -148,6 +153,9 @@ impl FileSource for HiveSource {
             anomalies: self.anomalies.clone(),
             last_format: Default::default(),
         });
+        if let Some(store) = self.spec.store.clone() {
+            return Ok(Arc::new(PieceOpener { reader, store, limit: config.limit }));
+        }
         // Rows that waited for others might be all that a limit wants.
         Ok(Arc::new(BundleOpener { reader, coalesces: config.limit.is_none() }))
     }

@@ -8,6 +8,7 @@ mod backlog;
 mod file;
 mod grouping;
 mod router;
+mod store;
 mod together;
 mod writer;
 
@@ -33,6 +34,7 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_formats::FormatSpec;
 use skep_functions::to_engine;
+use skep_handlers::StoreSpec;
 use skep_statistics::Profile;
 use skep_types::HiveType;
 
@@ -62,6 +64,8 @@ pub struct WriteSpec {
     pub joins_below: u64,
     /// For a full ACID table.
     pub events: Option<crate::Events>,
+    /// For a table that has a storage handler. The rows then go straight there, and no file is staged.
+    pub store: Option<StoreSpec>,
 }
 
 impl WriteSpec {
@@ -81,6 +85,7 @@ impl WriteSpec {
             profiles,
             joins_below: 0,
             events: None,
+            store: None,
         }
     }
 
@@ -103,7 +108,7 @@ impl WriteSpec {
 }
 
 /// A whole file. It has at least one row.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WrittenFile {
     /// The dynamic partition values, not escaped.
     pub partition: Vec<String>,
@@ -114,6 +119,8 @@ pub struct WrittenFile {
     pub bytes: u64,
     /// Of each column, if the write takes [`profiles`](WriteSpec::profiles).
     pub profiles: Vec<Profile>,
+    /// Whether it is sure to give back the very values that were written.
+    pub is_exact: bool,
 }
 
 /// Writes its input, and gives a row for each file: a [`WrittenFile`] in JSON.
@@ -168,6 +175,9 @@ impl WriteExec {
         let busy = MetricBuilder::new(&self.metrics).elapsed_compute(partition);
         let spilled = MetricBuilder::new(&self.metrics).spilled_bytes(partition);
         async move {
+            if let Some(store) = &spec.store {
+                return Ok(vec![Pending::Written(store::write(store, input.execute(partition, context)?).await?)]);
+            }
             let mut writer = Writer::new(spec, spilled, &context).map_err(to_engine)?;
             let mut batches = input.execute(partition, context)?;
             while let Some(batch) = batches.try_next().await? {

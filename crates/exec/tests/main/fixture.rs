@@ -107,6 +107,7 @@ impl Fixture {
             properties: BTreeMap::new(),
             parts,
             byte_limit: None,
+            store: None,
         }));
         self.sql.register_table(name, scan.clone()).unwrap();
         scan

@@ -11,6 +11,7 @@ use crate::fixture::{Fixture, MANY, columns, format};
 async fn write(f: &Fixture, query: &str, declared: &str, partitioned_by: &str) -> Result<Vec<WrittenFile>> {
     let spec = WriteSpec {
         events: None,
+        store: None,
         profiles: false,
         joins_below: 1 << 20,
         staging: tempfile::tempdir_in(&f.directory).unwrap().keep(),

@@ -39,7 +39,7 @@ pub(crate) use self::charset::Charset;
 pub(crate) use self::decode::Parser;
 pub(crate) use self::dialect::Dialect;
 pub(crate) use self::encode::encode;
-pub(crate) use self::field::FieldSerDe;
+pub use self::field::FieldSerDe;
 pub(crate) use self::grammar::Grammar;
 pub(crate) use self::index::{Fields, ends_in_escape};
 use self::layout::Layout;

@@ -25,6 +25,7 @@ pub struct CreateTable {
     pub buckets: Option<Buckets>,
     pub skew: Option<Skew>,
     pub row_format: Option<RowFormat>,
+    pub stored_by: Option<StoredBy>,
     pub file_format: Option<FileFormat>,
     pub location: Option<Text>,
     pub properties: Vec<Property>,
@@ -129,6 +130,13 @@ pub struct Delimiters {
     pub map_keys: Option<Text>,
     pub lines: Option<Text>,
     pub null: Option<Text>,
+}
+
+/// `STORED BY 'class' WITH SERDEPROPERTIES (...)`
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoredBy {
+    pub class: Text,
+    pub properties: Vec<Property>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

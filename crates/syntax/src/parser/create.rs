@@ -100,7 +100,7 @@ impl Parser<'_> {
             buckets: self.clause([CLUSTERED, BY], Self::buckets)?,
             skew: self.clause([SKEWED, BY], Self::skew)?,
             row_format: self.row_format()?,
-            stored_by: self.clause([STORED, BY], Self::stored_by)?,
+            stored_by: self.eat([STORED, BY]).then(|| self.stored_by()).transpose()?,
             file_format: self.stored_as()?,
             location: self.clause([LOCATION], Self::text)?,
             properties: self.list_clause([TBLPROPERTIES], Self::properties)?,

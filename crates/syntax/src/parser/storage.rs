@@ -3,7 +3,7 @@
 use skep_error::Result;
 
 use super::Parser;
-use crate::ast::{Buckets, Delimiters, Expr, FileFormat, RowFormat, Skew, SortColumn, Text};
+use crate::ast::{Buckets, Delimiters, Expr, FileFormat, RowFormat, Skew, SortColumn, StoredBy, Text};
 use crate::keyword::Keyword::*;
 use crate::precedence::Precedence;
 
@@ -29,6 +29,12 @@ impl Parser<'_> {
             lines: self.clause([LINES, TERMINATED, BY], Self::text)?,
             null: self.clause([NULL, DEFINED, AS], Self::text)?,
         })
+    }
+
+    /// What follows `STORED BY`.
+    pub(super) fn stored_by(&mut self) -> Result<StoredBy> {
+        self.refuse(&["ICEBERG"])?;
+        Ok(StoredBy { class: self.text()?, properties: self.list_clause([WITH, SERDEPROPERTIES], Self::properties)? })
     }
 
     pub(super) fn stored_as(&mut self) -> Result<Option<FileFormat>> {

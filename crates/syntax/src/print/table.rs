@@ -6,7 +6,7 @@ use super::{flag, list, optional, optional_string, optional_tuple, spaced, tuple
 use crate::Quoted;
 use crate::ast::{
     AlterAction, AlterTable, Buckets, ColumnDef, ColumnPosition, Constraint, ConstraintKind, CreateTable, FileFormat,
-    NewPartition, Principal, PrincipalKind, RowFormat, Skew, SortColumn,
+    NewPartition, Principal, PrincipalKind, RowFormat, Skew, SortColumn, StoredBy,
 };
 
 impl Display for CreateTable {
@@ -25,7 +25,7 @@ impl Display for CreateTable {
         optional_tuple(" PARTITIONED BY ", &Vec::from_iter(self.partitioned_by.iter().map(define))).fmt(f)?;
         optional_tuple(" PARTITIONED BY ", &self.partitioned_by_names).fmt(f)?;
         write!(f, "{}{}{}", spaced(&self.buckets), spaced(&self.skew), spaced(&self.row_format))?;
-        optional(" STORED AS ", self.file_format.as_ref()).fmt(f)?;
+        write!(f, "{}{}", spaced(&self.stored_by), optional(" STORED AS ", self.file_format.as_ref()))?;
         optional(" LOCATION ", self.location.as_ref()).fmt(f)?;
         optional_tuple(" TBLPROPERTIES ", &self.properties).fmt(f)?;
         optional(" AS ", self.query.as_ref()).fmt(f)
@@ -118,6 +118,12 @@ impl Display for RowFormat {
                 optional(" NULL DEFINED AS ", delimiters.null.as_ref()).fmt(f)
             }
         }
+    }
+}
+
+impl Display for StoredBy {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "STORED BY {}{}", self.class, optional_tuple(" WITH SERDEPROPERTIES ", &self.properties))
     }
 }
 

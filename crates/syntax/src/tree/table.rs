@@ -32,6 +32,11 @@ impl Builder {
             create.buckets.as_ref().map(buckets),
             create.skew.as_ref().map(|skew| self.skew(skew)),
             create.row_format.as_ref().map(table_row_format),
+            create.stored_by.as_ref().map(|by| node!(
+                "TOK_STORAGEHANDLER",
+                &by.class,
+                table_properties(&by.properties)
+            )),
             create.file_format.as_ref().map(file_format),
             clause("TOK_TABLELOCATION", create.location.as_ref()),
             table_properties(&create.properties),

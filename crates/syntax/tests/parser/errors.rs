@@ -45,7 +45,7 @@ fn tells_unsupported_statements_from_invalid_ones() {
         ("explain prepare p from select 1", "PREPARE"),
         ("create resource plan p", "CREATE RESOURCE PLAN"),
         ("alter table t partition (a = 1) compact 'rebalance' clustered into 2 buckets", "CLUSTERED INTO"),
-        ("create table t (a int) stored by 'handler'", "STORED BY"),
+        ("create table t (a int) stored by iceberg", "ICEBERG"),
     ] {
         let error = parse_statement(text).unwrap_err();
         assert_eq!((error.kind(), error.message()), (Kind::Unsupported, &*format!("{feature} is not supported")));

@@ -38,7 +38,7 @@ impl Planner<'_> {
             let path = self.path(&location)?;
             table.storage.location = Some(location);
             self.create_directory(&path)?;
-            if !table.is_partitioned() {
+            if !table.is_partitioned() && table.storage_handler().is_none() {
                 match self.measure(&path) {
                     Some(Totals { files: 0, .. }) if table.owns_data() => {
                         statistics::record_empty(&mut table.parameters, &table.storage.columns);

@@ -1,0 +1,193 @@
+//! One table of HBase: its definition, and the division of its rows among regions.
+
+use arrow::array::RecordBatch;
+use async_trait::async_trait;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use itertools::Itertools;
+use skep_error::{Error, Result};
+use skep_thrift::hbase::{Durability, Family, Region, RegionLocation, TableDescriptor};
+
+use super::decode::Decoder;
+use super::encode::Writer;
+use super::fetch::{Cells, pages};
+use super::gateway::{Connection, Gateway};
+use super::keys::Keys;
+use super::mapping::Mapping;
+use super::ranges::{KeyRange, intersection};
+use crate::{Condition, Division, Piece, Request, RowWriter, StoreSpec, StoredTable};
+
+/// Hive's settings for going round the region servers, to their files.
+pub(super) const SNAPSHOT: &str = "hive.hbase.snapshot.name";
+pub(super) const WRITES_HFILES: &str = "hive.hbase.generatehfiles";
+
+/// The keys at which the regions of a new table start, with commas between.
+const SPLIT_KEYS: &str = "skep.hbase.split.keys";
+
+/// The gateway does not tell a region's size. So a scan that is small is found out by reading its keys, and any other
+/// is taken to be large.
+const PROBED_ROWS: usize = 1024;
+const PROBED_RANGES: usize = 8;
+const ROWS_PER_REGION: u64 = 4 << 20;
+const LOOKUPS_PER_PIECE: usize = 1024;
+const SHOWN_RANGES: usize = 8;
+
+pub(super) struct HBaseTable {
+    pub spec: StoreSpec,
+    pub gateway: Gateway,
+    pub logs_writes: bool,
+}
+
+#[async_trait]
+impl StoredTable for HBaseTable {
+    async fn exists(&self) -> Result<bool> {
+        self.is_there(&mut self.gateway.connect().await?).await
+    }
+
+    async fn create(&self) -> Result<()> {
+        let families = self.mapping()?.families().into_iter().map(|name| Family { name: name.into() }).collect();
+        let descriptor = TableDescriptor { name: self.gateway.table_name(), families: Some(families) };
+        let starts = self.spec.format.property(SPLIT_KEYS).unwrap_or_default().split(',').filter(|key| !key.is_empty());
+        let starts = Some(starts.unique().map(Vec::<u8>::from).collect_vec()).filter(|starts| !starts.is_empty());
+        self.gateway.connect().await?.run("create", "createTable", &[&descriptor, &starts]).await
+    }
+
+    async fn verify(&self) -> Result<()> {
+        self.verified(&self.mapping()?).await.map(drop)
+    }
+
+    async fn delete(&self) -> Result<()> {
+        let (mut connection, name) = (self.gateway.connect().await?, self.gateway.table_name());
+        if connection.call("drop", "isTableEnabled", &[&name]).await? {
+            connection.run("drop", "disableTable", &[&name]).await?;
+        }
+        connection.run("drop", "deleteTable", &[&name]).await
+    }
+
+    async fn divide(&self, condition: &Condition) -> Result<Division> {
+        if self.spec.settings.get(SNAPSHOT).is_some_and(|name| !name.is_empty()) {
+            return Err(Error::unsupported(format_args!("Reading the snapshot that {SNAPSHOT} names")));
+        }
+        let mapping = self.mapping()?;
+        let (mut connection, Keys { ranges, are_lookups }) =
+            (self.verified(&mapping).await?, Keys::meeting(condition, &mapping));
+        let (groups, rows): (Vec<Vec<KeyRange>>, _) = if are_lookups {
+            (ranges.chunks(LOOKUPS_PER_PIECE).map(Vec::from).collect(), ranges.len() as u64)
+        } else if let Some(rows) = count_if_few(&mut connection, &ranges).await? {
+            (vec![ranges.clone()], rows)
+        } else {
+            let groups = self.by_region(&mut connection, &ranges).await?;
+            let rows = groups.len() as u64 * ROWS_PER_REGION;
+            (groups, rows)
+        };
+        let description = [
+            ("hbase table", self.spec.name.clone()),
+            ("row keys", describe(&ranges)),
+            ("splits", groups.len().to_string()),
+        ];
+        let pieces = groups.into_iter().map(|ranges| serde_json::to_value(ranges).map(Piece).map_err(Error::internal));
+        Ok(Division {
+            pieces: pieces.try_collect()?,
+            rows,
+            description: description.map(|(name, value)| (name.into(), value)).into(),
+        })
+    }
+
+    fn read(&self, piece: &Piece, request: Request) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        let Request { columns, batch_size, limit, anomalies } = request;
+        let (mapping, ranges) = (self.mapping()?, serde_json::from_value(piece.0.clone()).map_err(Error::internal)?);
+        let sources = columns.iter().map(|column| &mapping.columns[*column].source);
+        let cells = Cells::new(sources, self.spec.format.flag("hbase.scan.cacheblock", false));
+        let pages = pages(self.gateway.clone(), ranges, cells, batch_size.max(1), limit.unwrap_or(usize::MAX));
+        Ok(pages
+            .map(move |page| Decoder { mapping: &mapping, page: &page?, anomalies: &anomalies }.batch(&columns))
+            .boxed())
+    }
+
+    fn writer(&self) -> Result<Box<dyn RowWriter>> {
+        if self.spec.settings.get(WRITES_HFILES).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+            return Err(Error::unsupported(format_args!("Writing HFiles, as {WRITES_HFILES} asks,")));
+        }
+        let timestamp = self.spec.format.property("hbase.put.timestamp").map(|text| {
+            text.parse::<i64>()
+                .map_err(|_| Error::semantic(format!("hbase.put.timestamp must be a number, not '{text}'")))
+        });
+        Ok(Box::new(Writer {
+            mapping: self.mapping()?,
+            gateway: self.gateway.clone(),
+            timestamp: timestamp.transpose()?.filter(|millis| *millis >= 0),
+            durability: (!self.logs_writes).then_some(Durability::SKIP_WAL),
+            connection: None,
+            puts: Default::default(),
+        }))
+    }
+}
+
+impl HBaseTable {
+    fn mapping(&self) -> Result<Mapping> {
+        Mapping::new(&self.spec.format)
+    }
+
+    async fn is_there(&self, connection: &mut Connection) -> Result<bool> {
+        connection.call("find", "tableExists", &[&self.gateway.table_name()]).await
+    }
+
+    /// A connection, once it has shown that the table has the mapping's families.
+    async fn verified(&self, mapping: &Mapping) -> Result<Connection> {
+        let (mut connection, name) = (self.gateway.connect().await?, &self.spec.name);
+        let descriptor: TableDescriptor =
+            match connection.call("find", "getTableDescriptor", &[&self.gateway.table_name()]).await {
+                Ok(descriptor) => descriptor,
+                Err(error) => {
+                    let is_missing = self.is_there(&mut connection).await == Ok(false);
+                    return Err(if is_missing {
+                        Error::execution(format!("The HBase table {name} does not exist"))
+                    } else {
+                        error
+                    });
+                }
+            };
+        let families = descriptor.families.unwrap_or_default().into_iter().map(|family| family.name).collect_vec();
+        match mapping.families().into_iter().find(|wanted| families.iter().all(|family| family != wanted)) {
+            Some(missing) => Err(Error::execution(format!(
+                "The column family {} is not defined in the HBase table {name}, which has {}",
+                missing.escape_ascii(),
+                families.iter().map(|family| family.escape_ascii()).format(", ")
+            ))),
+            None => Ok(connection),
+        }
+    }
+
+    /// Only where regions start is taken from HBase, so that a split or a replica can neither lose nor repeat a row.
+    async fn by_region(&self, connection: &mut Connection, ranges: &[KeyRange]) -> Result<Vec<Vec<KeyRange>>> {
+        let regions: Vec<RegionLocation> =
+            connection.call("read", "getAllRegionLocations", &[&self.gateway.table()]).await?;
+        let starts = regions.into_iter().filter_map(|RegionLocation { region: Region { start } }| start);
+        let starts = starts.chain([Vec::new()]).sorted().dedup().collect_vec();
+        let regions =
+            (0..starts.len()).map(|at| KeyRange { start: starts[at].clone(), end: starts.get(at + 1).cloned() });
+        Ok(regions.map(|region| intersection(ranges, &[region])).filter(|ranges| !ranges.is_empty()).collect())
+    }
+}
+
+async fn count_if_few(connection: &mut Connection, ranges: &[KeyRange]) -> Result<Option<u64>> {
+    let (keys, spans): (Vec<_>, Vec<_>) = ranges.iter().partition(|range| range.is_one_key());
+    let mut rows = keys.len();
+    for range in &spans {
+        if rows >= PROBED_ROWS || spans.len() > PROBED_RANGES {
+            return Ok(None);
+        }
+        rows += Cells::KEYS.first_rows(connection, range, PROBED_ROWS - rows).await?.rows.len();
+    }
+    Ok((rows < PROBED_ROWS).then_some(rows as u64))
+}
+
+fn describe(ranges: &[KeyRange]) -> String {
+    let shown = ranges.iter().take(SHOWN_RANGES).join(", ");
+    match ranges {
+        [] => "none".into(),
+        [all] if *all == KeyRange::default() => "all".into(),
+        _ if ranges.len() > SHOWN_RANGES => format!("{shown} and {} more", ranges.len() - SHOWN_RANGES),
+        _ => shown,
+    }
+}
