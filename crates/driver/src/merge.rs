@@ -85,7 +85,8 @@ impl Merge {
             let [first, _, ..] = run else { return Ok(run[0].clone()) };
             let path = joined.next().ok_or_else(|| Error::internal("a merge lost its rows"))?;
             let (rows, bytes) = (run.iter().map(|file| file.rows).sum(), session.storage().file(&path)?.size);
-            Ok(WrittenFile { path, rows, bytes, profiles: statistics::merged_profiles(run), ..first.clone() })
+            let (profiles, is_exact) = (statistics::merged_profiles(run), run.iter().all(|file| file.is_exact));
+            Ok(WrittenFile { path, rows, bytes, profiles, is_exact, ..first.clone() })
         });
         merged.collect()
     }

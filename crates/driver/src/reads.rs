@@ -3,6 +3,7 @@
 use datafusion::logical_expr::TableScan;
 use skep_analyzer::HiveTable;
 use skep_config::Settings;
+use skep_error::Result;
 use skep_metastore::TableName;
 use skep_warehouse::{DataFile, Transaction};
 
@@ -41,8 +42,8 @@ impl Reads {
         }
     }
 
-    pub fn declare_listings(self, transaction: &mut Transaction) {
-        self.build.into_iter().for_each(|build| build.declare(transaction));
+    pub fn declare_listings(self, transaction: &mut Transaction) -> Result<()> {
         self.listings.into_iter().for_each(|(location, files)| transaction.read(location, files));
+        self.build.map_or(Ok(()), |build| build.declare(transaction))
     }
 }

@@ -9,7 +9,7 @@ use datafusion::logical_expr::{LogicalPlan, TableScan};
 use skep_analyzer::{Analyzed, Command, Context, Definition, Destination, Write, stored_rows};
 use skep_config::keys;
 use skep_error::Result;
-use skep_exec::{Digest, HiveScan};
+use skep_exec::{Digest, HiveScan, WrittenFile};
 use skep_functions::from_engine;
 use skep_metastore::{Change, Derivation, Table};
 use skep_optimizer::Refresh;
@@ -22,7 +22,9 @@ use crate::scan::{Scans, bound_scan, bound_scans};
 /// What the commit of a build has to do besides writing its rows.
 pub(crate) struct Build {
     view: Arc<Table>,
-    derivation: Derivation,
+    sources: Vec<i64>,
+    number: i64,
+    record: Record,
     /// The values of the partitions that the view has now.
     partitions: Vec<Vec<String>>,
 }
@@ -37,8 +39,14 @@ impl Build {
         }
     }
 
-    pub fn declare(self, transaction: &mut Transaction) {
-        transaction.change(Change::SetDerivation { table: self.view.name.clone(), derivation: self.derivation });
+    pub fn note_files(&mut self, files: &[WrittenFile]) {
+        self.record.is_exact &= files.iter().all(|file| file.is_exact);
+    }
+
+    pub fn declare(self, transaction: &mut Transaction) -> Result<()> {
+        let derivation = Derivation { sources: self.sources, number: self.number, record: self.record.to_json()? };
+        transaction.change(Change::SetDerivation { table: self.view.name.clone(), derivation });
+        Ok(())
     }
 }
 
@@ -61,16 +69,16 @@ pub(crate) async fn plan_build(
     }
     let (view, metastore) = (target.table.clone(), scans.session().warehouse().metastore());
     let definition = Definition::of(&view, context)?;
-    let record = Record::new(&view, &definition, query, context)?;
+    let mut record = Record::new(&view, &definition, query, context)?;
     let (last, partitions) = match writing.creates_table {
         true => Default::default(),
         false => (metastore.derivation(&view).await?, metastore.partition_values(&view).await?),
     };
     let may_extend = definition.is_repeatable && context.settings.flag(keys::MATERIALIZEDVIEW_REBUILD_INCREMENTAL);
     if let Some(earlier) = Record::stored(&last).filter(|earlier| may_extend && record.extends(earlier))
-        && let stored @ (Stored::Exactly | Stored::Roughly) = Stored::of(&view, scans).await?
+        && let stored @ (Stored::Exactly | Stored::Roughly) = Stored::of(&view, &earlier, scans).await?
     {
-        if record == earlier {
+        if record.has_the_sources_of(&earlier) {
             *statement = Analyzed::Command(Command::Nothing);
             return Ok(None);
         }
@@ -87,11 +95,11 @@ pub(crate) async fn plan_build(
             let arranged = |on: &LogicalPlan| on.with_new_exprs(on.expressions(), vec![rows.clone()]);
             *query = arrangement.map(arranged).transpose().map_err(from_engine)?.unwrap_or(rows);
             target.overwrite = overwrite;
+            record.is_exact = earlier.is_exact;
         }
     }
     let sources = definition.sources.iter().map(|table| table.id).collect();
-    let derivation = Derivation { sources, number: last.number + 1, record: record.to_json()? };
-    Ok(Some(Build { view, derivation, partitions }))
+    Ok(Some(Build { view, sources, number: last.number + 1, record, partitions }))
 }
 
 /// The plan once for each scan that has new files. That scan reads only those, the scans before it only their old

@@ -57,10 +57,9 @@ async fn freshness(
 ) -> Result<Option<Stored>> {
     let derivation = scans.session().warehouse().metastore().derivation(view).await?;
     let now = Record::new(view, definition, &bind(definition.plan.clone(), scans).await?, context)?;
-    if !definition.is_repeatable || Record::stored(&derivation) != Some(now) {
-        return Ok(None);
-    }
-    Ok(Some(Stored::of(view, scans).await?).filter(|stored| *stored != Stored::Altered))
+    let built = Record::stored(&derivation).filter(|built| definition.is_repeatable && now.has_the_sources_of(built));
+    let Some(built) = built else { return Ok(None) };
+    Ok(Some(Stored::of(view, &built, scans).await?).filter(|stored| *stored != Stored::Altered))
 }
 
 async fn bind(plan: LogicalPlan, scans: &mut Scans<'_>) -> Result<LogicalPlan> {

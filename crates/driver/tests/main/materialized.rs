@@ -320,3 +320,30 @@ fn nothing_but_a_rebuild_changes_a_view_or_takes_its_tables_away() {
     assert!(session.error("ALTER MATERIALIZED VIEW m REBUILD").contains("no longer gives the types"));
     session.run("DROP MATERIALIZED VIEW m; DROP DATABASE d CASCADE; DROP TABLE shops");
 }
+
+#[test]
+fn a_view_is_left_alone_once_it_has_a_value_that_its_format_cannot_hold() {
+    let micros = "STORED AS PARQUET TBLPROPERTIES ('hive.parquet.write.int64.timestamp'='true')";
+    for (storage, value, lost) in [
+        ("", "ts", "1969-12-31 23:59:59.001"),
+        ("", "array(named_struct('a', ts))", "1582-10-14 23:59:59.999999999"),
+        ("", "map(1, to_date(ts))", "1582-10-05 00:00:00"),
+        ("STORED AS PARQUET", "ts", "1582-10-05 00:00:00"),
+        (micros, "ts", "2020-01-01 00:00:00.000000001"),
+    ] {
+        let (mut session, query) = (TestSession::new(), format!("SELECT {value} v FROM moments"));
+        session.run(&format!(
+            "CREATE TABLE moments (ts TIMESTAMP);
+            INSERT INTO moments VALUES ('1969-12-31 23:59:59.000999'), ('1582-10-04 23:59:59'), ('1582-10-15'), (NULL);
+            CREATE MATERIALIZED VIEW m {storage} AS {query}"
+        ));
+        assert_eq!(views_used(&mut session, &query), ["m"], "{value} {lost}");
+        // The second rebuild writes nothing that is lost, but keeps the files of the first.
+        for added in [lost, "2000-01-01"] {
+            session.run(&format!("INSERT INTO moments VALUES ('{added}'); ALTER MATERIALIZED VIEW m REBUILD"));
+            assert_eq!(views_used(&mut session, &query), [""; 0], "{value} {lost}");
+        }
+        session.run("INSERT OVERWRITE TABLE moments VALUES ('2000-01-01'); ALTER MATERIALIZED VIEW m REBUILD");
+        assert_eq!(views_used(&mut session, &query), ["m"], "{value} {lost}");
+    }
+}

@@ -60,9 +60,10 @@ impl OpenFile {
 
     pub fn finish(self) -> Result<WrittenFile> {
         let Self { path, label: (partition, number), file, writer, rows, profiles, .. } = self;
+        let is_exact = writer.is_exact();
         writer.finish()?;
         let bytes = file.finish()?;
         let profiles = profiles.into_iter().map(|(_, profile)| profile).collect();
-        Ok(WrittenFile { partition, number, path, rows, bytes, profiles })
+        Ok(WrittenFile { partition, number, path, rows, bytes, profiles, is_exact })
     }
 }

@@ -9,6 +9,7 @@ mod statistics;
 mod stripe;
 
 use std::io::Write;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::RecordBatch;
@@ -17,6 +18,7 @@ use skep_orc::Tail;
 use skep_types::{Column, HiveType};
 
 pub use self::events::{DELETE_EVENT, EventField, EventSummary, INSERT_EVENT};
+use crate::losses::{Losses, is_in_missing_days};
 use crate::source::remembered;
 use crate::{Batches, FileWriter, Format, FormatSpec, ReadAt, ReadRequest, check_layout, write_failed};
 
@@ -56,8 +58,10 @@ impl Format for Orc {
 
     fn writer(&self, sink: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
         let columns = self.spec.columns.clone();
-        let file = skep_orc::Writer::new(sink, &columns, options::for_writing(&self.spec)?).map_err(write_failed)?;
-        Ok(Box::new(Writer { file, columns }))
+        let options = options::for_writing(&self.spec)?;
+        let is_hybrid = !options.proleptic;
+        let file = skep_orc::Writer::new(sink, &columns, options).map_err(write_failed)?;
+        Ok(Box::new(Writer { file, columns, is_hybrid, is_exact: true }))
     }
 }
 
@@ -76,12 +80,24 @@ pub(crate) fn columns_of(bytes: Arc<dyn ReadAt>, path: &str, size: u64) -> Resul
 struct Writer {
     file: skep_orc::Writer<Box<dyn Write + Send>>,
     columns: Vec<Column>,
+    is_hybrid: bool,
+    is_exact: bool,
 }
+
+/// The last second of 1969, past its first millisecond, is stored just as the first second of 1970 is.
+const AMBIGUOUS: Range<i128> = -999_000_000..0;
 
 impl FileWriter for Writer {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         check_layout(batch, &self.columns)?;
+        let changes_timestamp = |nanos| AMBIGUOUS.contains(&nanos) || (self.is_hybrid && is_in_missing_days(nanos));
+        let losses = Losses { hybrid_dates: self.is_hybrid, changes_timestamp };
+        self.is_exact = self.is_exact && !losses.touch(batch.columns(), &self.columns);
         self.file.write(batch).map_err(write_failed)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.is_exact
     }
 
     fn buffered_bytes(&self) -> usize {

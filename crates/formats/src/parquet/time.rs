@@ -13,6 +13,7 @@ use skep_types::calendar::{self, from_hybrid, to_hybrid};
 use super::damage::invalid;
 use crate::FormatSpec;
 use crate::clock::{Clock, WRITER_LEGACY_ZONES, WRITER_ZONE};
+use crate::losses::is_in_missing_days;
 
 pub(super) const WRITER_PROLEPTIC: &str = "writer.date.proleptic";
 
@@ -72,6 +73,16 @@ impl Encoding {
             other => return Err(Error::execution(format!("A time unit must be millis, micros or nanos, not {other}"))),
         };
         Ok(Self { hybrid_dates: !spec.flag("hive.parquet.date.proleptic.gregorian", true), unit })
+    }
+
+    /// Whether the timestamp would be read back as another, or as NULL.
+    pub fn changes(self, timestamp: i128) -> bool {
+        match self.unit {
+            None => is_in_missing_days(timestamp),
+            Some(TimeUnit::MILLIS) => timestamp % 1_000_000 != 0,
+            Some(TimeUnit::MICROS) => timestamp % 1_000 != 0,
+            Some(TimeUnit::NANOS) => i64::try_from(timestamp).is_err(),
+        }
     }
 }
 

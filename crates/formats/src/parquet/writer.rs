@@ -25,6 +25,7 @@ use super::footer::{int96_as_bytes, map_leaves};
 use super::schema;
 use super::time::{self, Encoding, INT96_BYTES, WRITER_PROLEPTIC};
 use crate::clock::{WRITER_LEGACY_ZONES, WRITER_ZONE};
+use crate::losses::Losses;
 use crate::{FileWriter, FormatSpec};
 
 type ParquetResult<T> = parquet::errors::Result<T>;
@@ -44,6 +45,7 @@ pub(super) struct Writer {
     /// One for each leaf column, or none between row groups.
     encoders: Vec<Encoder>,
     group_rows: usize,
+    is_exact: bool,
 }
 
 enum Encoder {
@@ -80,7 +82,7 @@ impl Writer {
             ParquetResult::Ok((SerializedFileWriter::new(sink, message, properties)?, factory))
         };
         let (file, factory) = open().map_err(write_failed)?;
-        Ok(Self { spec, times, group_bytes, file, factory, encoders: Vec::new(), group_rows: 0 })
+        Ok(Self { spec, times, group_bytes, file, factory, encoders: Vec::new(), group_rows: 0, is_exact: true })
     }
 
     fn start_group(&mut self) -> ParquetResult<()> {
@@ -147,7 +149,14 @@ impl Writer {
 impl FileWriter for Writer {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         crate::check_layout(batch, &self.spec.columns)?;
+        let losses =
+            Losses { hybrid_dates: self.times.hybrid_dates, changes_timestamp: |nanos| self.times.changes(nanos) };
+        self.is_exact = self.is_exact && !losses.touch(batch.columns(), &self.spec.columns);
         self.encode(batch).map_err(write_failed)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.is_exact
     }
 
     fn buffered_bytes(&self) -> usize {
