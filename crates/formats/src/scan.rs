@@ -149,6 +149,12 @@ impl Selection {
         self.candidates(rows).is_none_or(|mut candidates| candidates.next().is_some())
     }
 
+    /// Where the last of these rows that may pass ends.
+    pub fn end_of_candidates(&self, rows: Range<u64>) -> u64 {
+        self.candidates(rows.clone())
+            .map_or(rows.end, |candidates| candidates.last().map_or(rows.start, |last| last.end))
+    }
+
     /// Those of a window of the file's rows that may pass, counted from its start.
     pub fn rows_to_test(&self, window: Range<u64>) -> UInt32Array {
         let within = |rows: Range<u64>| (rows.start - window.start) as u32..(rows.end - window.start) as u32;

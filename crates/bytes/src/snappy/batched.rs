@@ -97,9 +97,9 @@ impl Tables {
 
 impl Decoder<'_> {
     /// Decodes all but the end of the input, which is too short for a window.
-    pub(super) fn batches(&mut self) -> Option<()> {
+    pub(super) fn batches(&mut self, wanted: usize) -> Option<()> {
         let mut tables = Tables::EMPTY;
-        while let Some(window) = self.input.get(self.read..)?.first_chunk() {
+        while let Some(window) = self.input.get(self.read..)?.first_chunk().filter(|_| self.written < wanted) {
             let start = self.read;
             tables.fill(window);
             while self.read < start + STRETCH {

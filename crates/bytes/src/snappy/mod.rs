@@ -25,10 +25,16 @@ pub fn expanded_len(block: &[u8]) -> io::Result<usize> {
 
 /// Returns how much of `out` was filled. Fails if that is too short.
 pub fn expand(block: &[u8], out: &mut [u8]) -> io::Result<usize> {
+    expand_start(block, out, usize::MAX)
+}
+
+/// Like [`expand`], but may stop once it has `wanted` bytes, and then knows nothing of the rest.
+pub fn expand_start(block: &[u8], out: &mut [u8], wanted: usize) -> io::Result<usize> {
     let (length, input) = split_header(block)?;
     let out = out.get_mut(..length).ok_or_else(|| damaged("it is longer than it may be"))?;
     let mut decoder = Decoder { input, read: 0, out, written: 0 };
-    match decoder.all() {
+    match decoder.run(if wanted < length { wanted } else { usize::MAX }) {
+        Some(()) if decoder.written >= wanted => Ok(decoder.written),
         Some(()) if decoder.written == length => Ok(length),
         Some(()) => Err(damaged("it is shorter than it says")),
         None => Err(damaged("an element reaches outside it")),
@@ -57,9 +63,9 @@ struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    fn all(&mut self) -> Option<()> {
-        self.batches()?;
-        while self.read < self.input.len() {
+    fn run(&mut self, wanted: usize) -> Option<()> {
+        self.batches(wanted)?;
+        while self.read < self.input.len() && self.written < wanted {
             self.element()?;
         }
         Some(())

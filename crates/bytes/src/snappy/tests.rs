@@ -12,6 +12,11 @@ fn check(block: &[u8]) {
         assert_eq!(out.split_off(length), [0xaa; 64]);
         outcome.ok().map(|_| out)
     });
+    if let Some(whole) = &ours {
+        let (mut start, wanted) = (vec![0xaa; whole.len()], whole.len() / 3);
+        let filled = expand_start(block, &mut start, wanted).unwrap();
+        assert!(filled >= wanted && start[..filled] == whole[..filled]);
+    }
     let is_modest = snap::raw::decompress_len(block).is_ok_and(|length| length < 1 << 24);
     assert_eq!(ours, is_modest.then(|| snap::raw::Decoder::new().decompress_vec(block).ok()).flatten());
 }

@@ -4,8 +4,8 @@
 //! is given, so a block that cannot be kept can always be handed to its format instead.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
 
 use arrow::array::{RecordBatch, UInt32Array};
 use arrow::compute::concat_batches;
@@ -13,12 +13,11 @@ use skep_error::Result;
 
 use super::chunk::{CHUNK_ROWS, Chunk};
 use super::{BlockRows, Reading};
+use crate::scan::first_rows;
 use crate::{Anomalies, Batches, ReadRequest, RowPredicate};
 
 /// One block's columns may take at most this share of the cache.
 const MOST_SHARE: u64 = 8;
-
-static EVERY_ROW: LazyLock<UInt32Array> = LazyLock::new(|| UInt32Array::from_iter_values(0..CHUNK_ROWS as u32));
 
 pub(super) struct Block {
     number: usize,
@@ -193,7 +192,8 @@ impl BlockReader {
             [column] => Ok(block.columns[column][index].test(predicate, rows)),
             _ => Ok(None),
         };
-        let (rows, mut decoded) = selection.apply_with(EVERY_ROW.slice(start, length), decode, test)?;
+        let (rows, mut decoded) =
+            selection.apply_with(first_rows(start + length).slice(start, length), decode, test)?;
         if rows.is_empty() {
             return Ok(true);
         }

@@ -17,6 +17,7 @@ use skep_types::calendar::{FIRST_GREGORIAN_DAY, from_hybrid};
 use skep_types::decimal::POWERS_OF_TEN;
 
 use super::damage::invalid;
+use super::members::Members;
 use super::time::{self, Conventions};
 use crate::clock::Clock;
 use crate::nested::{self, Repeated};
@@ -64,8 +65,8 @@ pub(super) struct Planner<'a> {
 impl Planner<'_> {
     /// `leaves` starts at the first of the file's leaf columns under `stored`.
     pub fn plan(&self, stored: &DataType, leaves: &[ColumnDescPtr], to: &HiveType) -> Result<Conversion> {
-        let member = |fields: &Fields, position: usize, to| {
-            self.plan(fields[position].data_type(), &leaves[leaves_before(fields, position)..], to)
+        let member = |fields: &Fields, stored: &Members, position: usize, to| {
+            self.plan(fields[position].data_type(), &leaves[stored.leaves_before(position)..], to)
         };
         let how = match (stored, to) {
             (DataType::Null, _) | (_, HiveType::Void) => How::AllNull,
@@ -76,15 +77,17 @@ impl Planner<'_> {
             (DataType::Map(entries, _) | DataType::List(entries), HiveType::Map(key, value)) => {
                 match entries.data_type() {
                     DataType::Struct(fields) if fields.len() >= 2 => {
-                        How::Map(Box::new([member(fields, 0, key)?, member(fields, 1, value)?]))
+                        let stored = Members::of(fields);
+                        How::Map(Box::new([member(fields, &stored, 0, key)?, member(fields, &stored, 1, value)?]))
                     }
                     _ => return Err(self.mismatch("a list", to)),
                 }
             }
             (DataType::Struct(fields), HiveType::Struct(members)) => {
+                let stored = Members::of(fields);
                 let matched = members.iter().map(|to| {
-                    let position = find_field(fields, &to.name);
-                    position.map(|position| Ok((position, member(fields, position, &to.ty)?))).transpose()
+                    let position = stored.find(&to.name);
+                    position.map(|position| Ok((position, member(fields, &stored, position, &to.ty)?))).transpose()
                 });
                 How::Struct(matched.collect::<Result<_>>()?)
             }
@@ -166,23 +169,6 @@ pub(super) fn natural_type(stored: &DataType, to: &HiveType) -> Option<HiveType>
         DataType::BinaryView | DataType::FixedSizeBinary(_) => HiveType::String,
         _ => return None,
     })
-}
-
-pub(super) fn find_field(fields: &Fields, name: &str) -> Option<usize> {
-    let lower = || name.chars().flat_map(char::to_lowercase);
-    fields.iter().position(|field| field.name().chars().flat_map(char::to_lowercase).eq(lower()))
-}
-
-/// How many leaf columns lie under the fields before this one.
-pub(super) fn leaves_before(fields: &Fields, position: usize) -> usize {
-    fn leaves(stored: &DataType) -> usize {
-        match stored {
-            DataType::List(inner) | DataType::Map(inner, _) => leaves(inner.data_type()),
-            DataType::Struct(fields) => leaves_before(fields, fields.len()),
-            _ => 1,
-        }
-    }
-    fields[..position].iter().map(|field| leaves(field.data_type())).sum()
 }
 
 impl Conversion {

@@ -13,6 +13,7 @@ use parquet::file::metadata::{
 use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor, Type, TypePtr};
 
 use super::damage::invalid;
+use super::members::Members;
 use super::time::INT96_BYTES;
 use crate::ReadAt;
 use crate::source::remembered;
@@ -26,6 +27,7 @@ pub(super) struct Footer {
     pub stored: SchemaDescPtr,
     /// Decodes every byte array to `BinaryView`, and INT96 to `FixedSizeBinary`.
     pub decoding: ArrowReaderMetadata,
+    pub members: Members,
 }
 
 impl Footer {
@@ -45,8 +47,10 @@ impl Footer {
             .with_schema(raw);
         let metadata = ParquetMetaDataReader::decode_metadata_with_options(&bytes, Some(&options))?;
         check_extents(&metadata, size)?;
-        let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
-        Ok(Self { stored, decoding: ArrowReaderMetadata::try_new(Arc::new(metadata), options)? })
+        let schema = Schema::new(fields);
+        let members = Members::of(schema.fields());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+        Ok(Self { stored, members, decoding: ArrowReaderMetadata::try_new(Arc::new(metadata), options)? })
     }
 
     pub fn metadata(&self) -> &ParquetMetaData {

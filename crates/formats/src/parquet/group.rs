@@ -25,6 +25,8 @@ pub(super) struct Group {
     /// How many rows of the file come before the group.
     first_row: u64,
     rows: usize,
+    /// No row from this one on may pass.
+    end: usize,
     window: usize,
     /// The first row of the next window.
     origin: usize,
@@ -45,11 +47,21 @@ impl Group {
         let rows = file.footer.metadata().row_group(index).num_rows() as usize;
         let window = rows.min(selection.window(file.batch_size));
         let first_row = file.group_rows().nth(index).map_or(0, |rows| rows.start);
-        Self { index, first_row, rows, window, origin: 0, decoders: RefCell::default(), verdicts: RefCell::default() }
+        let end = (selection.end_of_candidates(first_row..first_row + rows as u64) - first_row) as usize;
+        Self {
+            index,
+            first_row,
+            rows,
+            end,
+            window,
+            origin: 0,
+            decoders: RefCell::default(),
+            verdicts: RefCell::default(),
+        }
     }
 
     pub fn next_window(&mut self, file: &File, selection: &Selection) -> Result<Option<RecordBatch>> {
-        while self.origin < self.rows {
+        while self.origin < self.end {
             let decode = |column, rows: &UInt32Array| guarded(&file.path, || self.decode(file, column, rows));
             let test = |step, predicate: &dyn RowPredicate, rows: &UInt32Array| {
                 guarded(&file.path, || self.test_dictionary(file, step, predicate, rows))
@@ -132,7 +144,8 @@ impl Group {
         let decoding = &file.footer.decoding;
         let chunk = decoding.metadata().row_group(self.index).column(stored.first_leaf);
         let pages = || Pages::new(&file.bytes, chunk, self.rows);
-        if let Some(flat) = FlatColumn::open(chunk, decoding.schema().field(stored.root).data_type(), pages)? {
+        if let Some(flat) = FlatColumn::open(chunk, decoding.schema().field(stored.root).data_type(), self.end, pages)?
+        {
             return Ok(vacant.insert(Decoder::Flat(flat)));
         }
         let schema = decoding.parquet_schema();

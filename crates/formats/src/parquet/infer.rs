@@ -6,9 +6,10 @@ use parquet::errors::Result;
 use parquet::schema::types::ColumnDescPtr;
 use skep_types::{Column, HiveType};
 
-use super::convert::{leaves_before, natural_type};
+use super::convert::natural_type;
 use super::damage::{guarded, invalid};
 use super::footer::Footer;
+use super::members::Members;
 use crate::ReadAt;
 
 pub(crate) fn columns_of(
@@ -26,8 +27,9 @@ pub(crate) fn columns_of(
 
 /// `leaves` starts at the first leaf column under `fields`. `bytes` is the type for bytes that are not marked as text.
 fn members(fields: &Fields, leaves: &[ColumnDescPtr], bytes: &HiveType) -> Result<Vec<Column>> {
+    let stored = Members::of(fields);
     let member = |position: usize| {
-        let ty = hive_type(fields[position].data_type(), &leaves[leaves_before(fields, position)..], bytes)?;
+        let ty = hive_type(fields[position].data_type(), &leaves[stored.leaves_before(position)..], bytes)?;
         Ok(Column::new(fields[position].name(), ty))
     };
     (0..fields.len()).map(member).collect()

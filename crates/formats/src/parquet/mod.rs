@@ -12,6 +12,7 @@ mod flat;
 mod footer;
 mod group;
 mod infer;
+mod members;
 mod reader;
 mod schema;
 mod statistics;

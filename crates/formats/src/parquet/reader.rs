@@ -14,7 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use skep_bytes::Scratch;
 use skep_error::Result;
 
-use super::convert::{Conversion, Planner, find_field, leaves_before};
+use super::convert::{Conversion, Planner};
 use super::damage::{guarded, invalid};
 use super::footer::Footer;
 use super::group::Group;
@@ -131,10 +131,10 @@ impl File {
         for index in read {
             let column = &spec.columns[index];
             let root =
-                if by_position { (index < fields.len()).then_some(index) } else { find_field(fields, &column.name) };
+                if by_position { (index < fields.len()).then_some(index) } else { footer.members.find(&column.name) };
             let stored = root.map(|root| {
                 let planner = Planner { conventions: &conventions, zone: spec.zone, column: &column.name };
-                let first_leaf = leaves_before(fields, root);
+                let first_leaf = footer.members.leaves_before(root);
                 let conversion =
                     planner.plan(fields[root].data_type(), &footer.stored.columns()[first_leaf..], &column.ty);
                 conversion.map(|conversion| Stored { root, first_leaf, conversion })

@@ -41,3 +41,17 @@ fn orc_and_parquet_read_only_the_candidates() {
         assert_eq!(table.print(request), expected, "{format}");
     }
 }
+
+#[test]
+fn a_parquet_page_is_right_up_to_the_last_candidate() {
+    let value = |row: i32| (row % 3 > 0).then_some(row.wrapping_mul(7919) % 50_021);
+    let numbers: ArrayRef = Arc::new(Int32Array::from_iter((0..40_000).map(value)));
+    let table = Table::new("parquet", "n:int").with("parquet.enable.dictionary", "false");
+    let file = table.write(&[RecordBatch::try_from_iter([("n", numbers)]).unwrap()]).unwrap();
+    for last in [1, 2, 65, 9000, 39_998] {
+        let filter = Arc::new(Only(vec![0..1, last..last + 1]));
+        let request = ReadRequest { filter: Some(filter), ..table.request(file.clone()) };
+        let printed = |row| value(row as i32).map_or("NULL".into(), |value| value.to_string());
+        assert_eq!(table.print(request), [0, last].map(printed));
+    }
+}

@@ -43,6 +43,8 @@ pub(super) struct FlatColumn {
     /// The first row of the next page in `source`.
     next_row: usize,
     rows: usize,
+    /// No row from this one on is asked for.
+    end: usize,
 }
 
 /// Some rows of a window: its first row in the row group, and the chosen ones counted from there, ascending.
@@ -57,6 +59,7 @@ impl FlatColumn {
     pub fn open(
         chunk: &ColumnChunkMetaData,
         stored: &DataType,
+        end: usize,
         pages: impl FnOnce() -> Result<Pages>,
     ) -> Result<Option<Self>> {
         let column = chunk.column_descr();
@@ -80,6 +83,7 @@ impl FlatColumn {
             pages: VecDeque::new(),
             next_row: 0,
             rows: chunk.num_values() as usize,
+            end,
         }))
     }
 
@@ -164,7 +168,7 @@ impl FlatColumn {
                 self.next_row += length;
                 continue;
             }
-            match self.source.read()?.ok_or_else(too_short)? {
+            match self.source.read(self.end.saturating_sub(self.next_row), self.layout.width)?.ok_or_else(too_short)? {
                 Page::DictionaryPage { buf, num_values, .. } => {
                     let entries = Plain::new(&self.layout, buf, num_values as usize)?;
                     self.dictionary = Some(conversion.apply(&entries.values(&Vec::from_iter(0..num_values))?)?);

@@ -20,7 +20,7 @@ pub(super) struct Layout {
     ty: DataType,
     decode: fn(&Plain, &[u32]) -> Result<ArrayRef>,
     /// `None` for byte arrays, where each value has its length before it.
-    width: Option<usize>,
+    pub width: Option<usize>,
 }
 
 pub(super) struct Plain {
