@@ -20,6 +20,7 @@ use datafusion::logical_expr::{Expr, Filter, Limit, LogicalPlan, Projection};
 use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
 use datafusion::optimizer::push_down_filter::PushDownFilter;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use itertools::Itertools;
 
 use crate::build::size;
 use crate::simplify::simplify;
@@ -39,6 +40,7 @@ impl OptimizerRule for PushDownPredicates {
     }
 
     fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+        let plan = merged(plan)?;
         let plan = if matches!(plan, LogicalPlan::Filter(_)) { plan.map_expressions(simplify)?.data } else { plan };
         if let LogicalPlan::Filter(filter) = &plan
             && let LogicalPlan::Projection(projection) = filter.input.as_ref()
@@ -57,6 +59,20 @@ impl OptimizerRule for PushDownPredicates {
         let plan = if is_over_join { EliminateOuterJoin::new().rewrite(plan, config)? } else { Transformed::no(plan) };
         plan.transform_data(|plan| PushDownFilter::new().rewrite(plan, config))
     }
+}
+
+/// One filter for several in a row. DataFusion would take it a step further down at once, unchecked.
+fn merged(plan: LogicalPlan) -> Result<LogicalPlan> {
+    match &plan {
+        LogicalPlan::Filter(upper) if matches!(*upper.input, LogicalPlan::Filter(_)) => {}
+        _ => return Ok(plan),
+    }
+    let (mut input, mut predicates) = (plan, Vec::new());
+    while let LogicalPlan::Filter(filter) = input {
+        predicates.push(filter.predicate);
+        input = Arc::unwrap_or_clone(filter.input);
+    }
+    filtered(input, predicates.into_iter().rev().flat_map(split_conjunction_owned).unique().collect())
 }
 
 /// How many nodes a predicate gains by going below a projection.

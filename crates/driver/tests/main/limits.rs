@@ -35,6 +35,12 @@ fn nesting_within_the_limits_runs() {
 }
 
 #[test]
+fn filters_are_not_multiplied_out_through_subqueries() {
+    let doubled = nested("select k + k k from (", "select cast(k as bigint) k from t", ") s where k > 1", 40);
+    assert_eq!(session().run(&format!("select sum(k) from ({doubled}) s")), [(5_i64 << 40).to_string()]);
+}
+
+#[test]
 fn nesting_past_the_limits_is_refused() {
     let mut session = session();
     for statement in [
