@@ -79,11 +79,9 @@ impl Admission {
         std::future::pending().await
     }
 
-    /// Ends the threads that a busy time has left, but for one lane's.
+    /// Ends the threads that a busy time has left, and with them the buffers that they keep.
     pub fn trim(&self) {
-        let mut idle = lock(&self.idle_lanes);
-        let surplus = idle.len().saturating_sub(1);
-        idle.drain(..surplus);
+        lock(&self.idle_lanes).clear();
     }
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use skep_config::keys;
 use skep_driver::Work;
+use tokio::runtime::Handle;
+use tokio::task::JoinSet;
 
 use super::{Operation, Service};
 use crate::lock;
@@ -16,6 +18,8 @@ const READING: Duration = Duration::from_secs(1);
 const DRAIN_POLL: Duration = Duration::from_millis(20);
 /// How long cancelled statements get to remove their files. What they leave is collected later.
 const CLEAN_UP: Duration = Duration::from_secs(5);
+/// Long enough for another worker to wake and take the next task.
+const HOLD_WORKER: Duration = Duration::from_millis(2);
 
 impl Service {
     /// Closes idle operations and sessions. Calls `release_memory` for a few seconds after the server has gone quiet.
@@ -29,6 +33,9 @@ impl Service {
             // Lanes linger before their threads end, and only then is their memory free.
             if (2..8).contains(&quiet_sweeps) {
                 self.admission.trim();
+                lock(&self.sessions).shrink_to_fit();
+                lock(&self.operations).shrink_to_fit();
+                on_each_worker(release_memory).await;
                 release_memory();
             }
         }
@@ -76,4 +83,16 @@ impl Service {
         self.executions.close();
         let _ = tokio::time::timeout(CLEAN_UP, self.executions.wait()).await;
     }
+}
+
+/// A thread's heap can be tidied only by that thread.
+async fn on_each_worker(work: fn()) {
+    let mut tasks = JoinSet::new();
+    for _ in 0..Handle::current().metrics().num_workers() {
+        tasks.spawn(async move {
+            work();
+            std::thread::sleep(HOLD_WORKER);
+        });
+    }
+    tasks.join_all().await;
 }
