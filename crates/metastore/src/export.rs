@@ -80,7 +80,7 @@ fn parse(text: &str) -> Result<Value> {
     serde_json::from_str(&format!("{before}{SKEWED_LOCATIONS}0,{{{rest}")).map_err(invalid)
 }
 
-fn write_table(table: &Table) -> Value {
+pub(crate) fn write_table(table: &Table) -> Value {
     record([
         (1, text(&table.name.name)),
         (2, text(&table.name.database)),
@@ -111,7 +111,7 @@ fn read_table(table: Record) -> Result<Table> {
     })
 }
 
-fn write_partition(table: &Table, partition: &Partition) -> Value {
+pub(crate) fn write_partition(table: &Table, partition: &Partition) -> Value {
     record([
         (1, texts(&partition.values)),
         (2, text(&table.name.database)),
@@ -203,27 +203,27 @@ fn read_columns(columns: &[Value]) -> Result<Vec<FieldSchema>> {
 }
 
 /// A field that is null is not written.
-fn record<const N: usize>(fields: [(u8, Value); N]) -> Value {
+pub(crate) fn record<const N: usize>(fields: [(u8, Value); N]) -> Value {
     fields.into_iter().filter(|(_, value)| !value.is_null()).map(|(id, value)| (id.to_string(), value)).collect()
 }
 
-fn text(value: &str) -> Value {
+pub(crate) fn text(value: &str) -> Value {
     json!({"str": value})
 }
 
-fn optional_text(value: &Option<String>) -> Value {
+pub(crate) fn optional_text(value: &Option<String>) -> Value {
     value.as_deref().map_or(Value::Null, text)
 }
 
-fn int(value: impl Into<i64>) -> Value {
+pub(crate) fn int(value: impl Into<i64>) -> Value {
     json!({"i32": value.into()})
 }
 
-fn flag(value: bool) -> Value {
+pub(crate) fn flag(value: bool) -> Value {
     json!({"tf": u8::from(value)})
 }
 
-fn list(tag: &str, items: impl ExactSizeIterator<Item = Value>) -> Value {
+pub(crate) fn list(tag: &str, items: impl ExactSizeIterator<Item = Value>) -> Value {
     json!({"lst": Value::from_iter([json!(tag), json!(items.len())].into_iter().chain(items))})
 }
 
@@ -231,7 +231,7 @@ fn texts(values: &[String]) -> Value {
     list("str", values.iter().map(|value| json!(value)))
 }
 
-fn map(entries: &Parameters) -> Value {
+pub(crate) fn map(entries: &Parameters) -> Value {
     json!({"map": ["str", "str", entries.len(), entries]})
 }
 

@@ -10,6 +10,7 @@ use skep_statistics::Profile;
 
 use super::Planner;
 use super::directories::DirectoryWrite;
+use super::insertions::{Purpose, WrittenTarget};
 use super::partitions::{default_remote_locations, name_empty_values, partition_not_found};
 use super::versions::{Target, Versions};
 use crate::DataFile;
@@ -36,6 +37,7 @@ struct TargetWrite {
     profiles: Vec<Profile>,
     superseded: Vec<DataFile>,
     overwrite: bool,
+    purpose: Purpose,
     /// Whether the files are in the table's format. Those that a load adds to a partition are in the partition's.
     in_table_format: bool,
     /// The error, if the target must not have files already.
@@ -73,6 +75,7 @@ impl Planner<'_> {
         }
         Profile::merge_each(&mut target.profiles, &write.profiles);
         target.overwrite |= write.overwrite;
+        target.purpose = Purpose::Insert;
         target.in_table_format |= write.source.is_none() || write.overwrite;
         target.if_occupied = match write.source {
             Some(Source::Tree(_)) => Some(Code::TableHasData),
@@ -100,7 +103,10 @@ impl Planner<'_> {
             None if table.is_partitioned() => self.catalog.partition_values(&table).await?,
             None => vec![Vec::new()],
         };
-        targets.into_iter().for_each(|values| writes.target(&table, values).overwrite = true);
+        for values in targets {
+            let target = writes.target(&table, values);
+            (target.overwrite, target.purpose) = (true, Purpose::Truncate);
+        }
         Ok(())
     }
 
@@ -130,7 +136,7 @@ impl Planner<'_> {
     pub(super) async fn write(&mut self, writes: Writes) -> Result<()> {
         let Writes { tables, mut directories, transaction } = writes;
         let (mut changes, mut asked_for, mut versioned) = (Vec::new(), HashSet::new(), Vec::new());
-        let mut columns = Vec::new();
+        let (mut columns, mut announced) = (Vec::new(), Vec::new());
         for (table, targets) in tables.into_values() {
             let table = self.current(&table).await?;
             if !targets.values().any(|target| target.if_occupied == Some(Code::TableHasData)) {
@@ -167,7 +173,14 @@ impl Planner<'_> {
                 {
                     return Err(Error::coded(code, format_args!("({} in {location})", table.name)));
                 }
-                let TargetWrite { files, superseded, overwrite, .. } = target;
+                let TargetWrite { files, superseded, overwrite, purpose, .. } = target;
+                announced.push(WrittenTarget {
+                    table: table.name.clone(),
+                    values: values.clone(),
+                    path: path.clone(),
+                    purpose,
+                    replaces: overwrite,
+                });
                 if table.is_transactional() {
                     versions.push(Target { values, location: location.into(), overwrite, versions: target.versions });
                 } else {
@@ -192,7 +205,7 @@ impl Planner<'_> {
                 columns.extend(self.describe(change, *written, profiles).await);
             }
         }
-        let end = transaction.map(Change::EndTransaction);
+        let end = self.announce(announced).into_iter().chain(transaction.map(Change::EndTransaction));
         self.change(changes.into_iter().map(|(change, ..)| change).chain(columns).chain(end).collect()).await
     }
 
