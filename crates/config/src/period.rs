@@ -26,7 +26,7 @@ impl Settings {
 }
 
 /// A time such as `30s` or `4 hours`. A bare number has the unit that the setting's default is written in.
-pub(crate) fn parse(text: &str, default: &str) -> Option<Duration> {
+pub fn parse(text: &str, default: &str) -> Option<Duration> {
     fn split(text: &str) -> (&str, &str) {
         text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()))
     }

@@ -1,5 +1,6 @@
 //! Scripts as text, from files and pipes.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::io::BufRead;
 use std::path::Path;
@@ -7,6 +8,11 @@ use std::path::Path;
 use skep_error::{Error, Result};
 
 use crate::status::{Outcome, Stop};
+
+/// The text of `-e`, or else the file of `-f`.
+pub fn chosen(text: Option<&OsStr>, file: Option<&Path>) -> Result<Option<String>> {
+    text.map(|text| decode(text.as_encoded_bytes(), "the text of -e", 1)).or_else(|| file.map(read)).transpose()
+}
 
 pub fn read(path: &Path) -> Result<String> {
     let path = path.to_str().and_then(|text| text.strip_prefix("file:")).map_or(path, Path::new);

@@ -17,8 +17,10 @@ use skep_error::Result;
 
 pub use keyword::keywords;
 use parser::Parser;
-pub use script::{first_outside_comments, hide_properties, is_complete, property_keys, split_script};
-pub use string::Quoted;
+pub use script::{
+    first_outside_comments, hide_properties, is_complete, property_keys, split_script, split_script_with_lines,
+};
+pub use string::{Backticked, Quoted};
 pub use tree::hive_tree;
 
 /// How deeply parentheses, calls, subqueries and types may nest.
@@ -48,6 +50,16 @@ pub fn parse_statement_with(text: &str, quoting: Quoting) -> Result<ast::Stateme
 /// Parses a query alone, such as the text of a view.
 pub fn parse_query(text: &str) -> Result<ast::Query> {
     Parser::parse(text, Quoting::Hive, Parser::query)
+}
+
+/// Parses a type alone.
+pub fn parse_data_type(text: &str) -> Result<ast::DataType> {
+    Parser::parse(text, Quoting::Hive, Parser::data_type)
+}
+
+/// Parses a `PARTITION (...)` clause alone.
+pub fn parse_partition(text: &str) -> Result<ast::PartitionSpec> {
+    Parser::parse(text, Quoting::Hive, Parser::partition)
 }
 
 /// Parses an expression alone, such as the text of a constraint.

@@ -72,6 +72,15 @@ pub(crate) fn decode(charset: &str, bytes: &[u8]) -> Option<String> {
     })
 }
 
+/// Prints any text as the name that is spelled so.
+pub struct Backticked<'a>(pub &'a str);
+
+impl fmt::Display for Backticked<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", self.0.replace('`', "``"))
+    }
+}
+
 /// Prints a string as the literal that means it.
 pub struct Quoted<'a>(pub &'a str);
 

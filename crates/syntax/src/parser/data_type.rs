@@ -40,7 +40,7 @@ const TYPES: &[(Keyword, Rule)] = &[
 ];
 
 impl Parser<'_> {
-    pub(super) fn data_type(&mut self) -> Result<DataType> {
+    pub(crate) fn data_type(&mut self) -> Result<DataType> {
         let start = self.span();
         let rest = self.eat_one_of(TYPES).ok_or_else(|| self.suggest_keyword(self.missing("a type")))?;
         let kind = self.nested(rest)?;

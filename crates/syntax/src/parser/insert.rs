@@ -104,7 +104,7 @@ impl Parser<'_> {
     }
 
     /// `PARTITION (ds = '2024-01-01', hr)`
-    pub(super) fn partition(&mut self) -> Result<PartitionSpec> {
+    pub(crate) fn partition(&mut self) -> Result<PartitionSpec> {
         let start = self.span();
         self.expect(PARTITION)?;
         self.partition_columns(start, |op| op == BinaryOp::Equal)

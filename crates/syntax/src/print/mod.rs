@@ -12,8 +12,8 @@ mod table;
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::Quoted;
 use crate::ast::{Ident, Property, TableName, Text};
+use crate::{Backticked, Quoted};
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &str) -> impl Display {
     fmt::from_fn(move |f| {
@@ -60,7 +60,7 @@ fn tuple<T: Display>(items: &[T]) -> impl Display {
 
 impl Display for Ident {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.quoted { write!(f, "`{}`", self.text.replace('`', "``")) } else { f.write_str(&self.text) }
+        if self.quoted { Backticked(&self.text).fmt(f) } else { f.write_str(&self.text) }
     }
 }
 
