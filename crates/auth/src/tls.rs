@@ -34,7 +34,7 @@ pub fn tls_config(certificates: &Path, key: &Path) -> Result<Arc<ServerConfig>> 
 }
 
 /// A client's side, which trusts only the authorities in this file.
-pub(crate) fn client_config(authorities: &Path) -> Result<Arc<ClientConfig>> {
+pub fn client_config(authorities: &Path) -> Result<Arc<ClientConfig>> {
     let mut roots = RootCertStore::empty();
     for certificate in read_certificates(authorities)? {
         roots.add(certificate).map_err(|cause| Error::io("use the certificate", authorities.display(), cause))?;
