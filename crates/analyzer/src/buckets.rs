@@ -17,6 +17,8 @@ use crate::{TableDestination, build};
 
 /// The function for `bucketing_version` 2, which also shares rows among reducers.
 pub(crate) const MURMUR_HASH: &str = "murmur_hash";
+/// The function for `bucketing_version` 1, and for everything in Hive 2.
+pub(crate) const JAVA_HASH: &str = "hash";
 
 /// How the files of a table or partition are divided.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,7 +47,7 @@ impl Bucketing {
         if table.parameters.get("bucketing_version").is_some_and(|version| version == "2") {
             MURMUR_HASH
         } else {
-            "hash"
+            JAVA_HASH
         }
     }
 

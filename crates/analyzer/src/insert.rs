@@ -219,7 +219,10 @@ fn table_destination(written: &ast::TableDestination, context: &Context) -> Resu
     if partition.iter().flatten().any(String::is_empty) {
         return Err(Error::coded(Code::PartitionNotFound, "(a partition's value cannot be empty)").at(span));
     }
-    check_dynamic_keys(&partition, written.if_not_exists, context).map_err(|error| error.at(span))?;
+    // Before Hive 4, the checks are of the clause, and pass over a statement that has none.
+    if written.partition.is_some() || context.call.release == skep_types::Release::Hive4 {
+        check_dynamic_keys(&partition, written.if_not_exists, context).map_err(|error| error.at(span))?;
+    }
     Ok(TableDestination {
         if_not_exists: written.if_not_exists,
         ..TableDestination::new(table, partition, written.overwrite)

@@ -15,6 +15,7 @@ mod ddl;
 mod explain;
 mod expr;
 mod insert;
+mod java;
 mod load;
 mod materialized;
 mod multi_insert;
@@ -24,6 +25,7 @@ mod scope;
 mod source;
 mod statistics;
 mod subquery;
+mod system;
 mod view;
 
 use datafusion::common::tree_node::TreeNode;
@@ -42,12 +44,14 @@ pub use ddl::*;
 pub use explain::{Explanation, Input};
 pub(crate) use expr::constant;
 pub use insert::{Destination, TableDestination, Write, WriteStatement};
+pub use java::JavaCode;
 pub use load::{insert_files, load_as_insert};
 pub use materialized::{Definition, stored_rows};
 pub use multi_insert::SharedSource;
 use planner::Planner;
 pub use source::{HiveTable, Portion};
 pub use statistics::Survey;
+pub use system::SystemRows;
 pub(crate) use view::analyze_view;
 
 pub enum Analyzed {

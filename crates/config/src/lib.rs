@@ -9,6 +9,7 @@ pub mod keys;
 mod memory;
 mod namespace;
 mod period;
+mod release;
 mod remote;
 mod resources;
 mod settings;
@@ -18,5 +19,6 @@ mod zone;
 
 pub use home::Home;
 pub use namespace::Namespace;
+pub use period::parse as parse_period;
 pub use resources::{ResourceKind, Resources};
 pub use settings::Settings;

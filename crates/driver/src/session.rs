@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use skep_analyzer::{Analyzed, CatalogSnapshot, Classes, Context, Macros};
-use skep_config::{Home, Settings};
+use skep_config::{Home, Settings, keys};
 use skep_error::{Error, Result};
 use skep_exec::{Control, Engine};
 use skep_functions::Registry;
@@ -13,6 +13,7 @@ use skep_metastore::{DEFAULT_DATABASE, Metastore};
 use skep_warehouse::{Storage, Warehouse};
 
 use crate::access::{self, Access};
+use crate::java::JavaUse;
 use crate::planning::plan_stages;
 use crate::{Output, Watcher, Work, acid, commands, compile, ddl, explain, run};
 
@@ -28,12 +29,25 @@ pub struct Session {
     last_statement: String,
     locks: acid::HeldLocks,
     access: Access,
+    java: JavaUse,
 }
 
 impl Session {
     /// Opens a session on a home, which is created if this is its first use.
     pub async fn open(home: Home, settings: Settings) -> Result<Self> {
-        let metastore = Metastore::open(home.metastore_path()).await?;
+        let is_remote = settings.list(keys::METASTORE_URIS).next().is_some();
+        let mut metastore = match home.database_url(&settings) {
+            _ if is_remote => Metastore::open_remote(&settings).await?,
+            Some(url) => {
+                Metastore::open_shared(url, settings.text(keys::JDO_USER), settings.text(keys::JDO_PASSWORD)).await?
+            }
+            None => Metastore::open(home.metastore_path()).await?,
+        };
+        let is_read_only = settings.flag(keys::SKEP_READ_ONLY);
+        metastore.set_read_only(is_read_only);
+        if settings.is_chosen(keys::EVENT_TIME_TO_LIVE.name) && !is_remote && !is_read_only {
+            metastore.keep_notifications_for(settings.period(keys::EVENT_TIME_TO_LIVE)).await?;
+        }
         let warehouse = Warehouse::open(home.root(), home.warehouse_dir(&settings)?, metastore).await?;
         Ok(Self::new(warehouse, settings))
     }
@@ -54,6 +68,7 @@ impl Session {
             last_statement: String::new(),
             locks: Vec::new(),
             access: Access::default(),
+            java: JavaUse::default(),
         }
     }
 
@@ -76,7 +91,9 @@ impl Session {
     /// effect, whole, when this returns.
     pub async fn execute(&mut self, statement: &str) -> Result<Output> {
         let entry = access::audit_start(self, statement);
+        self.release_java();
         let outcome = self.execute_unaudited(statement).await;
+        let outcome = self.java.end_statement(outcome);
         access::audit_end(entry, self, statement, &outcome);
         outcome
     }
@@ -89,18 +106,28 @@ impl Session {
         let text = self.settings.substitute(statement)?;
         self.last_statement.clone_from(&text);
         self.warehouse.set_storage(Storage::new(&self.settings));
+        if self.settings.flag(keys::SKEP_READ_ONLY) {
+            self.warehouse.make_read_only();
+        }
         if let Some(outcome) = commands::run(&text, self).await {
             return outcome;
         }
         self.settings.check_default_file_system()?;
         self.warehouse.set_partition_rules(ddl::partition_rules(&self.settings)?);
+        self.warehouse.spare_external_tables(crate::format::release(&self.settings) < skep_types::Release::Hive4);
         let mut open = acid::StatementTransaction::default();
         let outcome = self.compile_and_run(&text, &mut open).await;
         open.end(outcome, self).await
     }
 
     async fn compile_and_run(&mut self, text: &str, open: &mut acid::StatementTransaction) -> Result<Output> {
-        let (mut analyzed, reads) = compile::compile(text, open, self).await?;
+        let (mut analyzed, reads) = loop {
+            match compile::compile(text, open, self).await {
+                // Those who held the locks may have changed the tables, so it starts over.
+                Err(_) if open.is_blocked() => open.wait_for_locks(self).await?,
+                compiled => break compiled?,
+            }
+        };
         ddl::place_temporary_table(&mut analyzed, &mut self.warehouse).await?;
         self.watcher.iter().for_each(|watcher| watcher.compiled(Work::of(&analyzed)));
         match analyzed {
@@ -152,6 +179,15 @@ impl Session {
         self.watcher.as_ref()
     }
 
+    pub(crate) fn java_use(&self) -> &JavaUse {
+        &self.java
+    }
+
+    /// Lets go of a JVM that was used outside any statement, or by one that was dropped midway.
+    pub(crate) fn release_java(&mut self) {
+        self.java.statement.take();
+    }
+
     pub(crate) fn access(&self) -> &Access {
         &self.access
     }
@@ -164,7 +200,7 @@ impl Session {
     pub(crate) fn context<'a>(&'a self, catalog: &'a CatalogSnapshot, text: &'a str) -> Context<'a> {
         let (settings, database) = (self.settings(), self.database());
         let call = skep_functions::CallContext::new(settings, database);
-        Context { catalog, settings, functions: self.functions(), call, database, text }
+        Context { catalog, settings, functions: self.functions(), java: self, call, database, text }
     }
 
     pub(crate) fn warehouse_mut(&mut self) -> &mut Warehouse {
@@ -186,7 +222,7 @@ impl Session {
     /// The functions that were created, in this session or for good.
     pub async fn created_functions(&self) -> Result<Classes> {
         let permanent = self.warehouse.metastore().functions().await?.into_iter();
-        let permanent = permanent.map(|function| (format!("{}.{}", function.database, function.name), function.class));
+        let permanent = permanent.map(|function| (format!("{}.{}", function.database, function.name), function));
         Ok(permanent.chain(self.temporary_functions.clone()).collect())
     }
 

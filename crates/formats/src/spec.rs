@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
+use skep_jvm::Java;
 use skep_types::Column;
 
 use crate::avro::Avro;
@@ -14,6 +15,7 @@ use crate::orc::Orc;
 use crate::parquet::Parquet;
 use crate::rcfile::RcFile;
 use crate::sequence::SequenceFile;
+use crate::serde::{JavaSerDe, SerDe};
 use crate::text::Text;
 use crate::{Codec, Format};
 
@@ -47,6 +49,9 @@ pub struct FormatSpec {
     /// The session's time zone.
     #[serde(with = "zone_name")]
     pub zone: Tz,
+    /// The statement's JVM, if the format [needs one](Self::needs_java).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub java: Option<Java>,
 }
 
 /// A column that a SerDe gives its table.
@@ -126,6 +131,7 @@ impl FormatSpec {
             properties: BTreeMap::new(),
             columns,
             zone,
+            java: None,
         }
     }
 
@@ -152,6 +158,13 @@ impl FormatSpec {
             }
             _ => Err(Error::unsupported(format_args!("The SerDe {} over {}", self.serde, self.input_format))),
         }
+    }
+
+    /// Whether its files hold records, and its SerDe is none that skep has.
+    pub fn needs_java(&self) -> bool {
+        let named = crate::storage_names().filter_map(crate::storage_classes).map(|classes| classes.serde);
+        (Text::reads(self) || self.input_format == classes::SEQUENCE.input_format)
+            && !named.chain(crate::serde_classes()).chain(["", classes::COLUMNAR_SERDE]).any(|known| known == self.serde)
     }
 
     /// What the name of a new file ends in: the extension that the session asks for, and that of compressed text.
@@ -196,6 +209,9 @@ impl FormatSpec {
     pub fn described_columns(&self) -> Result<Option<Vec<DescribedColumn>>> {
         if self.serde == classes::AVRO.serde {
             return Ok(Some(Avro::new(self)?.described_columns()));
+        }
+        if self.java.is_some() {
+            return Ok(Some(JavaSerDe::new(self)?.described_columns()));
         }
         let own = crate::serde::open_for_utf8(self)?.and_then(|serde| serde.columns());
         Ok(own.map(|columns| columns.into_iter().map(|column| DescribedColumn { column, comment: None }).collect()))

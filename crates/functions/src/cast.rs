@@ -42,8 +42,8 @@ pub(crate) fn convert(value: Typed, to: &HiveType, context: &CallContext) -> Res
 pub(crate) static CAST: Function = Function::scalar("cast(value, target)", |mut call| {
     let (from, to, zone) = (call.ty(0).clone(), call.ty(1).clone(), call.context.zone);
     call.args.truncate(1);
-    let (name, ty) = (to.to_string(), to.clone());
-    Ok(call.returns_as(name, ty, Box::new(move |batch| skep_types::cast(&batch.array(0)?, &from, &to, zone))))
+    let (name, ty, release) = (to.to_string(), to.clone(), call.context.release);
+    Ok(call.returns_as(name, ty, Box::new(move |batch| release.cast(&batch.array(0)?, &from, &to, zone))))
 });
 
 /// Whether the arrays of `from` are already what the cast would make of them.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use skep_config::{Settings, keys};
+use skep_types::Release;
 
 /// The facts of one statement. They travel with each bound function, so that any process evaluates it alike.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,6 +29,10 @@ pub struct CallContext {
     pub exact_division: bool,
     /// Whether an integer that is cast to a timestamp counts seconds rather than milliseconds.
     pub integers_are_seconds: bool,
+    /// The release of Hive whose answers are wanted. The usual one is not written, so that what a materialized view
+    /// has recorded of its query stays true.
+    #[serde(default, skip_serializing_if = "is_latest")]
+    pub release: Release,
 }
 
 impl CallContext {
@@ -45,6 +50,7 @@ impl CallContext {
             legacy_date_patterns: settings.text(keys::DATETIME_FORMATTER).eq_ignore_ascii_case("simple"),
             exact_division: settings.text(keys::COMPAT) == "latest",
             integers_are_seconds: settings.flag(keys::INT_TIMESTAMP_IN_SECONDS),
+            release: Release::numbered(settings.text(keys::SKEP_HIVE_VERSION)),
             masks_with_sha512: settings.text(keys::MASKING_ALGO).eq_ignore_ascii_case("sha512"),
         }
     }
@@ -64,8 +70,13 @@ impl CallContext {
             masks_with_sha512: false,
             exact_division: false,
             integers_are_seconds: false,
+            release: Release::default(),
         }
     }
+}
+
+fn is_latest(release: &Release) -> bool {
+    *release == Release::Hive4
 }
 
 mod zone_name {

@@ -5,11 +5,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use md5::Md5;
 use regex::RegexSet;
 use sha2::{Sha256, Sha512};
 use skep_error::Result;
 use skep_types::calendar::CivilDate;
-use skep_types::{HiveType, parse, print};
+use skep_types::{HiveType, Release, parse, print};
 
 use crate::cast::convert;
 use crate::digest::write_digest;
@@ -54,7 +55,11 @@ pub static FUNCTIONS: &[Function] = &[
             ("mask_show_last_n(123456, 2)", "111156"),
         ]),
     Function::scalar("mask_hash(text) -> string", |call| {
-        let hash = if call.context.masks_with_sha512 { write_digest::<Sha512> } else { write_digest::<Sha256> };
+        let hash = match call.context.release {
+            Release::Hive2 => write_digest::<Md5>,
+            Release::Hive4 if call.context.masks_with_sha512 => write_digest::<Sha512>,
+            _ => write_digest::<Sha256>,
+        };
         if call.ty(0).is_text() { mask_text(call, hash) } else { null(call) }
     })
     .docs("A string's SHA-256 hash, or its SHA-512 if `hive.masking.algo` is `sha512`. Any other type gives NULL.")
@@ -155,7 +160,12 @@ impl Replacements {
             number: field(4, 0..10, 1).unwrap_or(1),
             day: field(5, 1..32, 1),
             month: field(6, 0..12, 0),
-            year: field(7, -9999..10_000, 0),
+            // Hive 2 counts years from 1900, and Hive 3 prints the year 0 as 1.
+            year: field(7, -9999..10_000, 0).map(|year| match call.context.release {
+                Release::Hive2 => year + 1900,
+                Release::Hive3 if year < 1 => 1 - year,
+                _ => year,
+            }),
         }
     }
 

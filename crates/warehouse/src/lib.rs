@@ -15,6 +15,7 @@ mod load;
 pub mod location;
 mod partition_rules;
 mod plan;
+mod remote;
 mod scratch;
 mod seal;
 mod shared;
@@ -32,7 +33,7 @@ use std::sync::Arc;
 
 pub use archive::is_archived;
 use skep_error::{Error, Result};
-use skep_metastore::{Change, DEFAULT_DATABASE, Database, Metastore, PrincipalType, Table, TableName};
+use skep_metastore::{Change, DEFAULT_DATABASE, Database, Metastore, PrincipalType, Remote, Table, TableName};
 pub use skep_metastore::{DEFAULT_PARTITION, escape_path_name, partition_name, unescape_path_name};
 
 pub use acid::{Compacted, Entry, EntryKind, Layout, OpenTransaction};
@@ -45,6 +46,9 @@ pub use snapshot::{Discovery, Snapshot};
 pub use statistics::{accurate_columns, accurate_row_count, describes_files, record_new_columns};
 pub use storage::{Attributes, Hdfs, Identity, Reader, Sink, Status, Storage, remember_listings};
 pub use transaction::{EXPORT_METADATA, Insert, Load, Measurement, NewPartition, Rewrite, StagedFile, Transaction};
+
+/// In a home, the directory that has one with the commits to each remote metastore.
+const REMOTE_HOMES: &str = "remote";
 
 #[derive(Clone)]
 pub struct Warehouse {
@@ -65,9 +69,13 @@ impl Warehouse {
     /// database on first use, and finishes interrupted commits.
     pub async fn open(home: impl AsRef<Path>, root: impl AsRef<Path>, metastore: Metastore) -> Result<Self> {
         let (home, root, storage) = (home.as_ref(), root.as_ref(), Storage::default());
-        let journal = Journal::new(storage.clone(), storage.resolve(&location::absolute(home)?)?.into());
+        let mut home = storage.resolve(&location::absolute(home)?)?;
+        // A commit must be finished in the catalog that it was made in.
+        home.extend(metastore.remote().iter().flat_map(|remote| [REMOTE_HOMES, remote.identity()]));
+        let journal = Journal::new(storage.clone(), home.into());
         journal.create()?;
-        let root = match root.to_str().filter(|root| root.contains("://")) {
+        let servers_root = metastore.remote().map(Remote::root).filter(|root| location::to_path(root).is_ok());
+        let root = match servers_root.or(root.to_str().filter(|root| root.contains("://"))) {
             Some(location) => location::to_path(location)?,
             None => location::absolute(root)?,
         };
@@ -81,10 +89,13 @@ impl Warehouse {
     }
 
     async fn create_default_database(&self) -> Result<()> {
-        if self.metastore.database(DEFAULT_DATABASE).await?.is_some() {
+        if self.metastore.is_remote() || self.metastore.database(DEFAULT_DATABASE).await?.is_some() {
             return Ok(());
         }
-        let mut catalog = self.metastore.begin().await?;
+        // A home that has only just been made has nothing to protect.
+        let mut metastore = self.metastore.clone();
+        metastore.set_read_only(false);
+        let mut catalog = metastore.begin().await?;
         // Another process may have won the race to create it.
         if catalog.database(DEFAULT_DATABASE).await?.is_none() {
             let database = Database {
@@ -106,6 +117,11 @@ impl Warehouse {
         &self.metastore
     }
 
+    /// Makes this handle refuse every commit, and leave interrupted ones as they are.
+    pub fn make_read_only(&mut self) {
+        self.metastore.set_read_only(true);
+    }
+
     pub fn storage(&self) -> &Storage {
         &self.storage
     }
@@ -117,7 +133,8 @@ impl Warehouse {
 
     /// With symbolic links resolved.
     pub fn home(&self) -> &Path {
-        self.journal.home()
+        let home = self.journal.home();
+        if self.metastore.is_remote() { location::parent(location::parent(home)) } else { home }
     }
 
     pub fn root(&self) -> &Path {
@@ -126,13 +143,20 @@ impl Warehouse {
 
     /// Where a database goes unless it is given a location.
     pub fn default_database_location(&self, name: &str) -> String {
-        location::from_path(&self.root.join(format!("{}.db", directory_name(name))))
+        let name = format!("{}.db", directory_name(name));
+        match self.metastore.remote() {
+            Some(remote) => location::join(remote.databases_directory(), &name),
+            None => location::from_path(&self.root.join(name)),
+        }
     }
 
     /// Where a table goes unless it is given a location. As in Hive, the default database follows the warehouse
     /// directory of the session, whatever location it was created with.
     pub fn default_table_location(&self, database: &Database, table: &Table) -> String {
         let name = directory_name(&table.name.name);
+        if let Some(remote) = self.metastore.remote() {
+            return location::join(&remote.tables_directory(database, table), &name);
+        }
         match &database.managed_location {
             Some(managed) if !table.is_external() => location::join(managed, &name),
             _ if database.name == DEFAULT_DATABASE => location::from_path(&self.root.join(name)),

@@ -119,6 +119,9 @@ fn alter_table(old: &Arc<Table>, action: &AlterAction, context: &Context) -> Res
         None => edit_table(&mut new, action, context)?,
     }
     table::apply_parameters(&mut new)?;
+    if new.storage != old.storage {
+        super::follow_java_serde(&mut new, context.java)?;
+    }
     acid::properties::check_change(old, &new)?;
     if new.is_external() != old.is_external() {
         acid::properties::check_strictly_managed(&new, context.settings)?;
@@ -152,6 +155,7 @@ fn check_new_columns(old: &Table, new: &Table, cascade: bool, context: &Context)
         && old.is_partitioned()
         && !cascade
         && has_format(&old.storage, "PARQUET")
+        && context.call.release > skep_types::Release::Hive2
         && context.settings.flag(keys::EXEC_SCHEMA_EVOLUTION)
     {
         return Err(Error::semantic("Dropping columns of a partitioned Parquet table needs CASCADE"));

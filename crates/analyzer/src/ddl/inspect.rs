@@ -12,25 +12,26 @@ use super::{Inspection, NamePattern, PartitionFilter, columns, database};
 use crate::Context;
 
 pub(super) fn show(show: &Show, context: &Context) -> Result<Inspection> {
+    let names = |pattern: Option<&str>| NamePattern::of_release(pattern, context.call.release);
     let tables = |database: &Option<ast::Ident>, pattern: &Option<String>, kind: Option<&str>, with_kinds| {
         Ok(Inspection::Tables {
             database: database::named_or_current(database.as_ref(), context)?.name.clone(),
-            pattern: NamePattern::new(pattern.as_deref())?,
+            pattern: names(pattern.as_deref())?,
             kind: kind.map(table_kind).transpose()?,
             with_kinds,
         })
     };
     match show {
-        Show::Databases { pattern } => Ok(Inspection::Databases(NamePattern::new(pattern.as_deref())?)),
+        Show::Databases { pattern } => Ok(Inspection::Databases(names(pattern.as_deref())?)),
         Show::Tables { database, pattern, extended, table_type } => {
             tables(database, pattern, table_type.as_deref(), *extended)
         }
         Show::Views { database, pattern } => tables(database, pattern, Some(TableKind::View.as_str()), false),
         Show::Columns { table, pattern, sorted } => {
-            let pattern = NamePattern::new(pattern.as_deref())?;
+            let pattern = names(pattern.as_deref())?;
             let mut columns: Vec<_> = context.table(table)?.all_columns().cloned().collect();
             columns.retain(|column| pattern.matches(&column.name));
-            if *sorted {
+            if *sorted || context.call.release == skep_types::Release::Hive3 {
                 columns.sort_by(|left, right| left.name.cmp(&right.name));
             }
             Ok(Inspection::Columns(columns))
@@ -49,7 +50,7 @@ pub(super) fn show(show: &Show, context: &Context) -> Result<Inspection> {
                 limit: *limit,
             })
         }
-        Show::Functions { pattern } => Ok(Inspection::Functions(NamePattern::new(pattern.as_deref())?)),
+        Show::Functions { pattern } => Ok(Inspection::Functions(names(pattern.as_deref())?)),
         Show::CreateDatabase(name) => Ok(Inspection::CreateDatabase(database::named(name, context)?.clone())),
         Show::CreateTable(name) => {
             Ok(Inspection::CreateTable { table: context.table(name)?.clone(), qualified: name.database.is_some() })
@@ -59,7 +60,7 @@ pub(super) fn show(show: &Show, context: &Context) -> Result<Inspection> {
         }
         Show::TableExtended { database, pattern, partition } => Ok(Inspection::TableStatus {
             database: database::named_or_current(database.as_ref(), context)?.name.clone(),
-            pattern: NamePattern::new(Some(pattern))?,
+            pattern: names(Some(pattern))?,
             partition: partition.as_ref().map(|spec| partition::written_values(spec, context)).transpose()?,
         }),
         Show::Conf(name) => Ok(Inspection::Setting(name.value.clone())),

@@ -44,7 +44,7 @@ pub(crate) fn analyze_materialized(statement: &MaterializedViewStatement, contex
         }
         MaterializedViewStatement::Show { database, pattern } => Command::Inspect(Inspection::MaterializedViews {
             database: database::named_or_current(database.as_ref(), context)?.name.clone(),
-            pattern: NamePattern::new(pattern.as_deref())?,
+            pattern: NamePattern::of_release(pattern.as_deref(), context.call.release)?,
         }),
     };
     Ok(Analyzed::Command(command))
@@ -77,7 +77,7 @@ fn create(create: &ast::CreateMaterializedView, context: &Context) -> Result<Wri
         name: table::new_name(&create.name, false, context)?,
         kind: TableKind::MaterializedView,
         storage: storage::formatted(row_format.as_ref(), file_format.as_ref(), default_format, context)?,
-        parameters: table::initial_parameters(),
+        parameters: table::initial_parameters(context),
         owner: Some(context.call.user.to_string()),
         ..Table::default()
     };

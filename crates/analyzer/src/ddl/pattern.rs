@@ -2,6 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 use skep_error::{Error, Result};
+use skep_types::Release;
 
 /// Matches whole names, in any case.
 ///
@@ -13,12 +14,18 @@ pub struct NamePattern(Option<(String, Regex)>);
 impl NamePattern {
     /// With no text, the pattern matches every name.
     pub fn new(text: Option<&str>) -> Result<Self> {
+        Self::of_release(text, Release::Hive4)
+    }
+
+    /// Before Hive 4, `%` and `_` stand for themselves.
+    pub fn of_release(text: Option<&str>, release: Release) -> Result<Self> {
         let Some(text) = text else { return Ok(Self(None)) };
         let mut translated = String::new();
         let mut chars = text.trim().chars().peekable();
         while let Some(c) = chars.next() {
             match c {
                 '.' if chars.peek() == Some(&'*') => {}
+                '%' | '_' if release < Release::Hive4 => translated.push(c),
                 '%' | '*' => translated += ".*",
                 '_' | '.' => translated += ".",
                 '|' => translated += "|",

@@ -53,7 +53,11 @@ pub(super) fn table_storage(create: &ast::CreateTable, context: &Context) -> Res
         managed if !create.external && !managed.eq_ignore_ascii_case("none") => managed,
         _ => context.settings.text(keys::DEFAULT_FILEFORMAT),
     };
-    formatted(create.row_format.as_ref(), create.file_format.as_ref(), default, context)
+    // A storage handler brings its own SerDe.
+    let row_format = create.row_format.as_ref();
+    let row_format =
+        row_format.filter(|format| create.stored_by.is_none() || matches!(format, RowFormat::Delimited(_)));
+    formatted(row_format, create.file_format.as_ref(), default, context)
 }
 
 pub(super) fn formatted(
@@ -66,9 +70,11 @@ pub(super) fn formatted(
         file_format.map_or_else(|| Classes::named(default, context), |format| classes(format, context))?;
     let mut properties = Parameters::from([(SERIALIZATION_FORMAT.into(), "1".into())]);
     match row_format {
-        Some(RowFormat::Delimited(delimiters)) => properties.extend(delimiter_properties(delimiters)?),
+        Some(RowFormat::Delimited(delimiters)) => {
+            properties.extend(delimiter_properties(delimiters, context.call.release)?)
+        }
         Some(RowFormat::Serde { class, properties: written }) => {
-            classes.serde = serde(class)?;
+            classes.serde = serde(class, context)?;
             properties.extend(parameters(written));
         }
         None => {}
@@ -81,7 +87,10 @@ pub(super) fn formatted(
     })
 }
 
-fn delimiter_properties(delimiters: &ast::Delimiters) -> Result<impl Iterator<Item = (String, String)>> {
+fn delimiter_properties(
+    delimiters: &ast::Delimiters,
+    release: skep_types::Release,
+) -> Result<impl Iterator<Item = (String, String)>> {
     if let Some(lines) = delimiters.lines.as_ref().filter(|lines| !["\n", "10"].contains(&lines.value.as_str())) {
         return Err(Error::coded(Code::LineTerminator, "").at(lines.span));
     }
@@ -89,7 +98,11 @@ fn delimiter_properties(delimiters: &ast::Delimiters) -> Result<impl Iterator<It
         ("field.delim", &delimiters.fields),
         (SERIALIZATION_FORMAT, &delimiters.fields),
         ("escape.delim", &delimiters.escape),
-        ("collection.delim", &delimiters.collection_items),
+        // Hive 2 misspells it, and reads no other spelling.
+        (
+            if release == skep_types::Release::Hive2 { "colelction.delim" } else { "collection.delim" },
+            &delimiters.collection_items,
+        ),
         ("mapkey.delim", &delimiters.map_keys),
         ("line.delim", &delimiters.lines),
         ("serialization.null.format", &delimiters.null),
@@ -130,7 +143,7 @@ pub(super) fn classes(format: &FileFormat, context: &Context) -> Result<Classes>
                 Some((_, name)) => Classes::named(name, context)?.output_format,
                 None => known_class(output, "output format", |classes| classes.output_format, OTHER_OUTPUT_FORMATS)?,
             },
-            serde: written.as_ref().map_or_else(|| Ok(Classes::named("TEXTFILE", context)?.serde), serde)?,
+            serde: written.as_ref().map_or_else(|| Ok(Classes::named("TEXTFILE", context)?.serde), |class| serde(class, context))?,
         }),
     }
 }
@@ -139,13 +152,16 @@ pub(super) fn input_format(class: &ast::Text) -> Result<String> {
     known_class(class, "input format", |classes| classes.input_format, OTHER_INPUT_FORMATS)
 }
 
-pub(super) fn serde(class: &ast::Text) -> Result<String> {
-    known_class(
-        class,
-        "SerDe",
-        |classes| classes.serde,
-        &Vec::from_iter(serde_classes().chain(OTHER_SERDES.iter().copied())),
-    )
+pub(super) fn serde(class: &ast::Text, context: &Context) -> Result<String> {
+    let others = Vec::from_iter(serde_classes().chain(OTHER_SERDES.iter().copied()));
+    let Err(unknown) = known_class(class, "SerDe", |classes| classes.serde, &others) else { return Ok(class.value.clone()) };
+    match context.java.check_serde(&class.value) {
+        Ok(()) => Ok(class.value.clone()),
+        // It is a misspelling of one of ours.
+        Err(_) if unknown.hint().is_some() => Err(unknown),
+        Err(refusal) if refusal.kind() == skep_error::Kind::Denied => Err(refusal),
+        Err(cause) => Err(unknown.with_hint(cause.hint().map_or_else(|| cause.to_string(), |hint| format!("{cause}: {hint}")))),
+    }
 }
 
 fn known_class(

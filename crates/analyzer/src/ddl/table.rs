@@ -118,6 +118,7 @@ fn finish(mut table: Table, create: &ast::CreateTable, context: &Context) -> Res
     }
     acid::properties::apply_defaults(&mut table, create.transactional, context.settings);
     apply_parameters(&mut table)?;
+    super::follow_java_serde(&mut table, context.java)?;
     acid::properties::check_strictly_managed(&table, context.settings)?;
     if table.storage.columns.is_empty() && super::format_of(&table).remote_schema().is_none() {
         return Err(Error::coded(Code::NoColumns, ""));

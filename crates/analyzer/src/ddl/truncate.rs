@@ -69,7 +69,8 @@ pub(crate) fn truncate_columns(
 
 fn truncatable(name: &ast::TableName, force: bool, context: &Context) -> Result<Arc<Table>> {
     let table = context.table(name)?;
-    if table.is_view() || !(force || table.owns_data()) {
+    let is_spared = context.call.release < skep_types::Release::Hive4 && table.is_declared_external();
+    if table.is_view() || !(force || table.owns_data() && !is_spared) {
         return Err(Error::coded(Code::TruncateExternal, format_args!("{}.", table.name)).at(name.span()));
     }
     Ok(table.clone())

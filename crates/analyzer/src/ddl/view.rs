@@ -26,7 +26,7 @@ pub(super) fn create(create: &ast::CreateView, context: &Context) -> Result<Comm
             name: table::new_name(&create.name, false, context)?,
             kind: TableKind::View,
             storage: storage::view_storage(context)?,
-            parameters: table::initial_parameters(),
+            parameters: table::initial_parameters(context),
             owner: Some(context.call.user.to_string()),
             ..Table::default()
         },

@@ -2,20 +2,17 @@
 
 use datafusion::logical_expr::{Expr, lit};
 use skep_error::{Code, Error, Result};
-use skep_functions::{Function, Kind, Typed};
-use skep_syntax::ast::{self, Call, ExprKind, Ident};
+use skep_functions::{Kind, Typed};
+use skep_syntax::ast::{self, Call, Ident};
 use skep_types::HiveType;
 
+use super::callee::Callee;
 use super::{Binder, Clause};
-use crate::{Context, build, find_function};
+use crate::build;
 
-impl<'a> Binder<'_, 'a> {
-    pub fn function(&self, name: &Ident) -> Result<&'a Function> {
-        let Context { catalog, functions, database, settings, .. } = self.planner.context;
-        let function = find_function(&name.lower(), &catalog.functions, functions, database).ok_or_else(|| {
-            Error::coded(Code::InvalidFunction, &name.text).at(name.span).suggest(&name.text, functions.names())
-        })?;
-        settings.check_function(function.name, function.aliases).map(|()| function)
+impl Binder<'_, '_> {
+    pub fn function(&self, name: &Ident) -> Result<Callee> {
+        Callee::find(name, self.planner.context)
     }
 
     /// Binds arguments, with `*` written out.
@@ -41,7 +38,7 @@ impl<'a> Binder<'_, 'a> {
         {
             return definition.expand(&call.name, self.arguments(&call.args)?, context);
         }
-        let function = self.variant(self.function(&call.name)?, call)?;
+        let function = &self.variant(self.function(&call.name)?, call)?;
         let name = &call.name.text;
         match (function.kind(), &call.over) {
             (Kind::Aggregate | Kind::Window, Some(window)) => self.window_call(function, call, window),
@@ -60,14 +57,14 @@ impl<'a> Binder<'_, 'a> {
     }
 
     /// A call with WITHIN GROUP or IGNORE NULLS is to a function of its own, which has those words in its name.
-    fn variant(&self, function: &'a Function, call: &Call) -> Result<&'a Function> {
+    fn variant(&self, function: Callee, call: &Call) -> Result<Callee> {
         let words = match (call.within_group.is_empty(), call.ignore_nulls) {
             (true, false) => return Ok(function),
             (true, true) => "IGNORE NULLS",
             (false, _) => "WITHIN GROUP",
         };
-        let variant = self.planner.context.functions.get(&format!("{} {words}", function.name));
-        variant.ok_or_else(|| Error::semantic(format!("{} does not take {words}", call.name.text)))
+        let variant = function.built_in_name().and_then(|name| self.planner.context.functions.get(&format!("{name} {words}")));
+        variant.map(Callee::BuiltIn).ok_or_else(|| Error::semantic(format!("{} does not take {words}", call.name.text)))
     }
 
     /// Follows each argument with its key from WITHIN GROUP, whether that descends, and whether its NULLs come first.
@@ -84,16 +81,13 @@ impl<'a> Binder<'_, 'a> {
         Ok(all)
     }
 
-    pub(super) fn bind_call(&mut self, function: &Function, call: &Call) -> Result<Typed> {
-        let counts_rows = function.name == "count"
-            && !call.distinct
-            && matches!(&call.args[..], [ast::Expr { kind: ExprKind::Star(None), .. }]);
-        let args = if counts_rows { Vec::new() } else { self.arguments(&call.args)? };
+    pub(super) fn bind_call(&mut self, function: &Callee, call: &Call) -> Result<Typed> {
+        let args = if function.takes_star(call) { Vec::new() } else { self.arguments(&call.args)? };
         let args = if call.within_group.is_empty() { args } else { self.with_sort_keys(args, call)? };
-        function.bind(args, call.distinct, &self.planner.context.call)
+        function.bind(args, call, self.planner.context)
     }
 
-    fn aggregate_call(&mut self, function: &Function, call: &Call) -> Result<Typed> {
+    fn aggregate_call(&mut self, function: &Callee, call: &Call) -> Result<Typed> {
         if !self.clause.follows_aggregate() {
             let error = Error::coded(Code::MisplacedAggregate, format_args!("'{}'", call.name.text));
             return Err(if self.clause == Clause::Where { error.with_hint("use HAVING") } else { error });

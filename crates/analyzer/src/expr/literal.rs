@@ -23,7 +23,7 @@ impl Binder<'_, '_> {
             }
             Literal::Date(text) => self.parsed(Typed::string(text.as_bytes()), HiveType::Date),
             // A cast would pass over a zone, or a time that it cannot read.
-            Literal::Timestamp(text) if parse::timestamp(text.trim().as_bytes()).is_none() => {
+            Literal::Timestamp(text) if !is_timestamp(text.trim().as_bytes(), self.planner.context.call.release) => {
                 Err(Error::semantic("Unable to convert the literal to timestamp"))
             }
             Literal::Timestamp(text) => self.parsed(Typed::string(text.as_bytes()), HiveType::Timestamp),
@@ -92,4 +92,9 @@ fn decimal(text: &str) -> Option<Typed> {
         lit(ScalarValue::Decimal128(Some(value), precision, scale as i8)),
         HiveType::Decimal { precision, scale },
     ))
+}
+
+fn is_timestamp(text: &[u8], release: skep_types::Release) -> bool {
+    parse::timestamp(text).is_some()
+        || release < skep_types::Release::Hive4 && parse::hive3::date_time(text, 9).is_some()
 }

@@ -4,6 +4,7 @@
 //! its own step of the plan, and leaves a column in its place.
 
 mod call;
+mod callee;
 mod condition;
 mod literal;
 mod name;
@@ -195,6 +196,12 @@ impl<'b, 'a> Binder<'b, 'a> {
 
     fn operator<'e>(&mut self, function: &str, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Typed> {
         let operands = operands.into_iter().map(|operand| self.bind(operand)).collect::<Result<_>>()?;
+        let context = &self.planner.context.call;
+        // Before Hive 4, the keys of a join escape the check of type safety.
+        if context.release < skep_types::Release::Hive4 && self.clause == Clause::JoinCondition {
+            let lenient = skep_functions::CallContext { strict_comparisons: false, ..context.clone() };
+            return self.planner.context.functions.call(function, operands, &lenient);
+        }
         self.planner.call(function, operands)
     }
 

@@ -1,5 +1,6 @@
 //! Queries: WITH, the body, and the clauses that arrange its rows.
 
+mod constants;
 pub(crate) mod cte;
 mod from;
 mod generate;

@@ -12,10 +12,10 @@ use skep_error::{Error, Result, Span};
 use skep_functions::{Typed, from_engine};
 use skep_plan::Reduce;
 use skep_syntax::ast::{self, ExprKind, Literal, OrderItem};
-use skep_types::HiveType;
+use skep_types::{HiveType, Release};
 
 use super::RowOrder;
-use crate::buckets::{MURMUR_HASH, bucket_number};
+use crate::buckets::{JAVA_HASH, MURMUR_HASH, bucket_number};
 use crate::build;
 use crate::expr::Binder;
 use crate::planner::Planner;
@@ -40,8 +40,9 @@ enum Role {
 }
 
 pub(super) fn sort_keys(binder: &mut Binder, query: &ast::Query, order: RowOrder) -> Result<Vec<SortKey>> {
+    // Here NULL comes first, whatever it does in ORDER BY.
     let ascending = |exprs: &[ast::Expr]| -> Vec<OrderItem> {
-        exprs.iter().map(|expr| OrderItem { expr: expr.clone(), descending: false, nulls_first: None }).collect()
+        exprs.iter().map(|expr| OrderItem { expr: expr.clone(), descending: false, nulls_first: Some(true) }).collect()
     };
     let mut clause = |items: &[OrderItem]| items.iter().map(|item| sort_key(binder, item)).collect::<Result<Vec<_>>>();
     let mut order_by = clause(&query.order_by)?;
@@ -96,7 +97,8 @@ impl Planner<'_> {
         };
 
         // One thread may do the work of several reducers, and must do one after another.
-        let reducer = bucket_number(MURMUR_HASH, keys, count, self.context.functions, &self.context.call)?;
+        let hash = if self.context.call.release == Release::Hive2 { JAVA_HASH } else { MURMUR_HASH };
+        let reducer = bucket_number(hash, keys, count, self.context.functions, &self.context.call)?;
         let (expr, reducer) = self.name_value("_reducer", reducer);
         if !order.is_empty() {
             order.insert(0, reducer.expr.clone().sort(true, true));

@@ -6,7 +6,7 @@ use skep_config::{Settings, keys};
 use skep_error::Result;
 use skep_metastore::{FieldSchema, Partition, StorageDescriptor, Table, parameter};
 use skep_syntax::ast::DescribeDetail;
-use skep_types::HiveType;
+use skep_types::{HiveType, Release};
 use skep_warehouse::accurate_row_count;
 
 use super::page::{Page, escape_all, escape_short, escape_within_lines};
@@ -32,7 +32,7 @@ pub(super) async fn table(
     let mut page = Page::new(settings);
     let columns = &partition.map_or(&table.storage, |partition| &partition.storage).columns;
     if detail == DescribeDetail::Formatted {
-        if !settings.is_remote() {
+        if !settings.is_remote() || page.release < Release::Hive4 {
             page.column_header();
         }
         page.columns(columns);
@@ -133,7 +133,9 @@ async fn with_totals(table: &Table, session: &Session) -> Result<Table> {
 fn table_details(table: &Table, settings: &Settings, page: &mut Page) {
     page.heading("Detailed Table Information");
     page.field("Database:", &table.name.database);
-    page.field("OwnerType:", table.owner_type.as_str());
+    if page.release > Release::Hive2 {
+        page.field("OwnerType:", table.owner_type.as_str());
+    }
     page.field("Owner:", or_null(table.owner.as_deref()));
     page.field("CreateTime:", time(table.create_time, settings));
     page.field("LastAccessTime:", time(table.last_access_time, settings));

@@ -9,6 +9,7 @@ use std::fmt::{Display, Write};
 use itertools::Itertools;
 use skep_config::Settings;
 use skep_metastore::{FieldSchema, Parameters};
+use skep_types::Release;
 
 use crate::Output;
 
@@ -17,11 +18,12 @@ const CELL_WIDTH: usize = 20;
 pub(super) struct Page {
     text: String,
     is_remote: bool,
+    pub release: Release,
 }
 
 impl Page {
     pub fn new(settings: &Settings) -> Self {
-        Self { text: String::new(), is_remote: settings.is_remote() }
+        Self { text: String::new(), is_remote: settings.is_remote(), release: crate::format::release(settings) }
     }
 
     /// Adds a row of a list: a [`row`](Self::row) on the command line, and bare cells on one line over a connection.
@@ -54,6 +56,9 @@ impl Page {
     pub fn column_header(&mut self) {
         self.text += "# ";
         self.item(&["col_name", "data_type"], "comment");
+        if self.release == Release::Hive2 {
+            self.line("");
+        }
     }
 
     pub fn columns<'a>(&mut self, columns: impl IntoIterator<Item = &'a FieldSchema>) {

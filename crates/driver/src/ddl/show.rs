@@ -1,13 +1,15 @@
 //! `SHOW` and `DESCRIBE`. Clients read these results by the names of their columns, which are therefore Hive's.
 
 use itertools::Itertools;
-use skep_analyzer::{Classes, Inspection, NamePattern, find_function};
+use skep_analyzer::{Classes, Found, Inspection, NamePattern, find_function};
 use skep_config::{Settings, keys};
 use skep_error::{Error, Result};
 use skep_metastore::{Database, Table, TableKind, partition_name};
+use skep_types::Release;
 
 use super::page::Page;
 use super::{create_text, describe, json, partitions, status, thrift_text};
+use crate::format::release;
 use crate::{Output, Session};
 
 pub(super) async fn run(inspection: &Inspection, session: &Session) -> Result<Output> {
@@ -56,9 +58,9 @@ pub(super) async fn run(inspection: &Inspection, session: &Session) -> Result<Ou
         }
         Inspection::Properties { table, key } => properties(table, key.as_deref(), settings),
         Inspection::Database { database, extended } if as_json => json::database(database, *extended),
-        Inspection::Database { database, extended } => describe_database(database, *extended),
+        Inspection::Database { database, extended } => describe_database(database, *extended, release(settings)),
         Inspection::Function { name, extended } => {
-            Output::lines("tab_name", describe_function(name, *extended, &session.created_functions().await?, session))
+            Output::lines("tab_name", describe_function(name, *extended, &session.created_functions().await?, session)?)
         }
         Inspection::Table { table, partition: None, detail } => describe::table(table, None, *detail, session).await?,
         Inspection::Table { table, partition: Some(values), detail } => {
@@ -87,10 +89,10 @@ async fn tables(
 ) -> Result<Output> {
     let (metastore, as_json) = (session.warehouse().metastore(), json::is_wanted(session));
     let names = |names| if as_json { json::names("tables", names) } else { Output::lines("tab_name", names) };
-    if kind.is_none() && !with_kinds {
+    if kind.is_none() && !with_kinds && !crate::system::has_views(database) {
         return Ok(names(matching(metastore.table_names(database).await?, pattern)));
     }
-    let mut tables = metastore.tables(database).await?;
+    let mut tables = crate::system::with_views(metastore.tables(database).await?, database)?;
     tables.retain(|table| pattern.matches(&table.name.name) && kind.is_none_or(|kind| kind == table.kind));
     if !with_kinds {
         return Ok(names(tables.into_iter().map(|table| table.name.name).collect()));
@@ -122,7 +124,10 @@ fn setting(name: &str) -> Result<Output> {
 fn properties(table: &Table, wanted: Option<&str>, settings: &Settings) -> Output {
     let mut page = Page::new(settings);
     for (key, value) in table.parameters.iter().filter(|(key, _)| wanted.is_none_or(|wanted| wanted == *key)) {
-        page.line(format_args!("{key}\t{value}"));
+        match wanted.is_some() && page.release < Release::Hive4 {
+            true => page.line(value),
+            false => page.line(format_args!("{key}\t{value}")),
+        }
     }
     if let Some(key) = wanted.filter(|key| !table.parameters.contains_key(*key)) {
         page.line(format_args!("Table {} does not have property: {key}", table.name));
@@ -130,7 +135,7 @@ fn properties(table: &Table, wanted: Option<&str>, settings: &Settings) -> Outpu
     page.into_output(&["prpt_name", "prpt_value"])
 }
 
-fn describe_database(database: &Database, extended: bool) -> Output {
+fn describe_database(database: &Database, extended: bool, release: Release) -> Output {
     let mut cells = vec![
         ("db_name", database.name.clone()),
         ("comment", database.description.clone().unwrap_or_default()),
@@ -141,21 +146,25 @@ fn describe_database(database: &Database, extended: bool) -> Output {
         ("connector_name", String::new()),
         ("remote_dbname", String::new()),
     ];
-    if extended {
-        let parameters = Some(&database.parameters).filter(|parameters| !parameters.is_empty());
+    if release < Release::Hive4 {
+        cells.retain(|(name, _)| !["managedlocation", "connector_name", "remote_dbname"].contains(name));
+    }
+    if extended || release < Release::Hive4 {
+        let parameters = Some(&database.parameters).filter(|parameters| extended && !parameters.is_empty());
         cells.push(("parameters", parameters.map(thrift_text::map).unwrap_or_default()));
     }
     let (names, row): (Vec<_>, _) = cells.into_iter().unzip();
     Output::text(&names, vec![row])
 }
 
-fn describe_function(name: &str, extended: bool, created: &Classes, session: &Session) -> Vec<String> {
+fn describe_function(name: &str, extended: bool, created: &Classes, session: &Session) -> Result<Vec<String>> {
     if session.macros().contains_key(&name.to_lowercase()) {
-        return vec![format!("There is no documentation for function '{name}'")];
+        return Ok(vec![format!("There is no documentation for function '{name}'")]);
     }
-    let function = find_function(&name.to_lowercase(), created, session.functions(), session.database());
-    let Some(function) = function.filter(|function| !function.hidden) else {
-        return vec![format!("Function '{name}' does not exist.")];
+    let function = match find_function(&name.to_lowercase(), created, session.functions(), session.database()) {
+        Some(Found::BuiltIn(function)) if !function.hidden => function,
+        Some(Found::Java(key, created)) => return crate::java::describe(key, created, extended, session),
+        _ => return Ok(vec![format!("Function '{name}' does not exist.")]),
     };
     let mut lines = vec![format!("{} - {}", function.usage(), function.docs)];
     if extended {
@@ -168,5 +177,5 @@ fn describe_function(name: &str, extended: bool, created: &Classes, session: &Se
         }
         lines.push("Function type:BUILTIN".into());
     }
-    lines
+    Ok(lines)
 }

@@ -63,6 +63,7 @@ pub(super) struct Binding {
     recipes: Vec<Recipe>,
     schema: SchemaRef,
     zone: chrono_tz::Tz,
+    release: skep_types::Release,
 }
 
 /// `position` is an index into `file_columns`.
@@ -88,7 +89,8 @@ impl Binding {
             }
         };
         let recipes = columns.iter().map(recipe).collect();
-        Self { file_columns: file_columns.into_iter().collect(), recipes, schema, zone: place.part.format.zone }
+        let (zone, release) = (place.part.format.zone, place.part.format.release());
+        Self { file_columns: file_columns.into_iter().collect(), recipes, schema, zone, release }
     }
 
     /// The columns to read from the files, each once.
@@ -100,7 +102,9 @@ impl Binding {
     pub fn convert(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let columns = self.recipes.iter().map(|recipe| match recipe {
             Recipe::Take { position } => Ok(batch.column(*position).clone()),
-            Recipe::Convert { position, from, to } => convert(batch.column(*position), from, to, self.zone),
+            Recipe::Convert { position, from, to } => {
+                convert(batch.column(*position), from, to, self.zone, self.release)
+            }
             Recipe::Repeat(value) => value.to_array_of_size(batch.num_rows()).map_err(from_engine),
         });
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));

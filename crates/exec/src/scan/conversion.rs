@@ -10,17 +10,23 @@ use arrow::datatypes::{Decimal128Type, Float64Type, Int64Type};
 use chrono_tz::Tz;
 use skep_error::{Error, Result};
 use skep_types::calendar::{self, NANOS_PER_SECOND};
-use skep_types::{HiveType, cast, convert_members};
+use skep_types::{HiveType, Release, cast, convert_members};
 
 /// From 0000-01-01 to 9999-12-31.
 const TIMESTAMP_DAYS: std::ops::Range<i32> = -719_528..2_932_897;
 
-pub(super) fn convert(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: Tz) -> Result<ArrayRef> {
+pub(super) fn convert(
+    array: &ArrayRef,
+    from: &HiveType,
+    to: &HiveType,
+    zone: Tz,
+    release: Release,
+) -> Result<ArrayRef> {
     match (from, to) {
         _ if from == to => Ok(array.clone()),
         (HiveType::Struct(from), HiveType::Struct(to)) => {
             let members = to.iter().enumerate().map(|(position, to)| match from.get(position) {
-                Some(from) => convert(array.as_struct().column(position), &from.ty, &to.ty, zone),
+                Some(from) => convert(array.as_struct().column(position), &from.ty, &to.ty, zone, release),
                 None => Ok(new_null_array(&to.ty.to_arrow(), array.len())),
             });
             let (fields, members) = (HiveType::struct_fields(to), members.collect::<Result<_>>()?);
@@ -28,11 +34,11 @@ pub(super) fn convert(array: &ArrayRef, from: &HiveType, to: &HiveType, zone: Tz
             Ok(Arc::new(array.map_err(Error::internal)?))
         }
         _ if !from.is_primitive() => {
-            convert_members(array, from, to, &|array, from, to| convert(array, from, to, zone))
+            convert_members(array, from, to, &|array, from, to| convert(array, from, to, zone, release))
         }
         (HiveType::Timestamp, _) if to.is_numeric() || *to == HiveType::Boolean => from_timestamps(array, to),
         (_, HiveType::Timestamp) if from.is_numeric() => to_timestamps(array, from),
-        _ => cast(array, from, to, zone),
+        _ => release.cast(array, from, to, zone),
     }
 }
 

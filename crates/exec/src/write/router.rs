@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use skep_error::Result;
 use skep_types::print::Printer;
+use skep_types::{HiveType, Release};
 
 use super::WriteSpec;
 
@@ -45,7 +46,13 @@ impl Router {
 
     fn partition_indexes(&mut self, columns: &[ArrayRef], spec: &WriteSpec) -> Result<Vec<usize>> {
         let typed = columns.iter().zip(&spec.partition_types);
-        let printers: Vec<_> = typed.map(|(column, ty)| Printer::new(column, ty, spec.format.zone)).try_collect()?;
+        let (release, zone) = (spec.format.release(), spec.format.zone);
+        let printer = |(column, ty): (_, &HiveType)| match ty.is_decimal() && release < Release::Hive4 {
+            // These releases name a partition without the trailing zeros.
+            true => Printer::new(&release.cast(column, ty, &HiveType::String, zone)?, &HiveType::String, zone),
+            false => Printer::new(column, ty, zone),
+        };
+        let printers: Vec<_> = typed.map(printer).try_collect()?;
         let (mut key, mut spans) = (Vec::new(), Vec::new());
         let (mut indexes, numbers) = (Vec::<usize>::new(), only_numbers(columns));
         if numbers.is_some() {

@@ -35,10 +35,12 @@ impl Writer {
         };
         let level = spec.property("avro.mapred.deflate.level").and_then(|level| level.parse().ok());
         let proleptic = spec.flag("hive.avro.proleptic.gregorian", true);
+        // Hive 2 does not read the note of the zone, and takes it to be its own.
+        let zone = if spec.release() == skep_types::Release::Hive2 { spec.zone } else { chrono_tz::UTC };
         let notes = [
             (SCHEMA, table.schema.as_str()),
             (CODEC, codec),
-            (WRITER_ZONE, "UTC"),
+            (WRITER_ZONE, zone.name()),
             (WRITER_PROLEPTIC, if proleptic { "true" } else { "false" }),
             (WRITER_LEGACY_ZONES, "false"),
         ];
@@ -52,7 +54,7 @@ impl Writer {
         put_long(0, &mut output.buffer);
         output.put_marker();
         Ok(Self {
-            encoder: Encoder { hybrid: !proleptic },
+            encoder: Encoder { hybrid: !proleptic, zone: zone.into() },
             compression: Compression::named(codec).map_err(write_failed)?,
             deflate_level: level.filter(|level| *level <= 9).map(flate2::Compression::new).unwrap_or_default(),
             rows: 0,

@@ -14,7 +14,7 @@ use arrow::datatypes::{
 use arrow::error::Result;
 use skep_error::Error;
 use skep_types::text::trim;
-use skep_types::{Column, HiveType, parse};
+use skep_types::{Column, HiveType, Release, parse};
 
 use super::dialect::Dialect;
 use super::index::{Fields, Span};
@@ -97,7 +97,7 @@ pub(super) fn decode(fields: Fields, ty: &HiveType, level: usize, parser: &Parse
         HiveType::Decimal { precision, scale } => column.decimals(*precision, *scale),
         HiveType::Date => column.parse_quickly::<Date32Type>(
             |window, length| if length == DATE_BYTES { parse::date(&window[..DATE_BYTES]) } else { None },
-            date,
+            |text| date(text, dialect.release),
         ),
         HiveType::Timestamp => column.parse::<Decimal128Type>(|text| dialect.timestamps.parse(text)),
         HiveType::TimestampLocalTz => {
@@ -202,8 +202,13 @@ fn booleans(fields: Fields, parser: &Parser) -> ArrayRef {
 }
 
 /// Stricter than a cast, which takes `1-1-1`.
-fn date(text: &[u8]) -> Option<i32> {
-    parse::date(trim(text)).filter(|_| text.len() >= "yyyy-m-d".len())
+fn date(text: &[u8], release: Release) -> Option<i32> {
+    let days = match release {
+        Release::Hive2 => parse::hive2::date(text),
+        Release::Hive3 => parse::hive3::date(trim(text)),
+        Release::Hive4 => parse::date(trim(text)),
+    };
+    days.filter(|_| text.len() >= "yyyy-m-d".len())
 }
 
 /// A null bitmap that costs nothing for the rows that are not NULL.

@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 use skep_error::{Error, Result};
-use skep_types::HiveType;
+use skep_types::{HiveType, Release};
 
 use super::grammar::Grammar;
 use super::timestamps::Timestamps;
@@ -22,6 +22,7 @@ pub(crate) struct Dialect {
     pub grammar: Grammar,
     pub(super) timestamps: Timestamps,
     pub zone: Tz,
+    pub release: Release,
 }
 
 impl Dialect {
@@ -51,6 +52,7 @@ impl Dialect {
             grammar,
             timestamps: Timestamps::new(spec, grammar)?,
             zone: spec.zone,
+            release: spec.release(),
         })
     }
 }

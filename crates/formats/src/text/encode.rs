@@ -5,8 +5,9 @@
 
 use arrow::array::RecordBatch;
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use skep_error::Result;
-use skep_types::Column;
+use skep_types::{Column, Release};
 
 use super::dialect::Dialect;
 use super::strings::BASE64;
@@ -66,6 +67,9 @@ impl<'a> Style<'a> {
                 if let Some(escape) = self.dialect.escape {
                     self.escape_from(start, escape, out);
                 }
+            }
+            Shape::Binary(values) if self.dialect.release < Release::Hive4 => {
+                out.extend_from_slice(BASE64_STANDARD.encode(values.value(row)).as_bytes());
             }
             Shape::Binary(values) => out.extend_from_slice(BASE64.encode(values.value(row)).as_bytes()),
             Shape::Array(offsets, elements) => {

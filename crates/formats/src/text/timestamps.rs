@@ -3,7 +3,7 @@
 use skep_error::Result;
 use skep_patterns::date::Pattern;
 use skep_types::text::trim;
-use skep_types::{Zone, parse};
+use skep_types::{Release, Zone, parse};
 
 use super::Grammar;
 use crate::FormatSpec;
@@ -15,6 +15,7 @@ const MILLIS: std::ops::Range<i128> = -62_135_596_800_000..253_402_300_800_000;
 pub(super) struct Timestamps {
     formats: Vec<Format>,
     takes_instants: bool,
+    release: Release,
 }
 
 enum Format {
@@ -33,7 +34,8 @@ impl Timestamps {
             "rfc1123" => Pattern::new(b"[EEE, ]d MMM yyyy HH:mm[:ss] z").map(Format::Pattern),
             pattern => Pattern::new(pattern.replace('\0', ",").as_bytes()).map(Format::Pattern),
         });
-        Ok(Self { formats: formats.collect::<Result<_>>()?, takes_instants: grammar == Grammar::OpenX })
+        let formats = formats.collect::<Result<_>>()?;
+        Ok(Self { formats, takes_instants: grammar == Grammar::OpenX, release: spec.release() })
     }
 
     /// A text that names its zone gives the time in UTC.
@@ -49,7 +51,12 @@ impl Timestamps {
             Some(nanos - nanos.rem_euclid(NANOS_PER_MILLI))
         });
         let instant = || self.takes_instants.then(|| iso8601(text).or_else(|| since_epoch(text)))?;
-        listed.or_else(|| parse::date_time(trim(text))).or_else(instant)
+        let usual = || match self.release {
+            Release::Hive2 => parse::hive2::date_time(trim(text), 9),
+            Release::Hive3 => parse::hive3::date_time(trim(text), 9),
+            Release::Hive4 => parse::date_time(trim(text)),
+        };
+        listed.or_else(usual).or_else(instant)
     }
 }
 

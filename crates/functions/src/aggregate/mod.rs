@@ -9,6 +9,7 @@ mod fold;
 mod gather;
 pub mod histogram;
 pub mod hypothetical;
+pub mod java;
 pub mod ngrams;
 mod numeric;
 mod over;
@@ -77,14 +78,14 @@ pub static FUNCTIONS: &[Function] = &[
         .aliases(&["variance"])
         .docs("The variance of a population.")
         .examples(&[("var_pop(n)", "2.0")]),
-    Function::aggregate("var_samp(x) -> double", |call| moment(call, Variance::SAMPLE))
+    Function::aggregate("var_samp(x) -> double", |call| of_sample(call, |variance| variance))
         .docs("The variance of a sample, or NULL for one value.")
         .examples(&[("var_samp(x)", "13.0")]),
     Function::aggregate("stddev_pop(x) -> double", |call| moment(call, Variance::POPULATION.root()))
         .aliases(&["std", "stddev"])
         .docs("The standard deviation of a population.")
         .examples(&[("stddev_pop(DISTINCT n)", "1.5")]),
-    Function::aggregate("stddev_samp(x) -> double", |call| moment(call, Variance::SAMPLE.root()))
+    Function::aggregate("stddev_samp(x) -> double", |call| of_sample(call, Variance::root))
         .docs("The standard deviation of a sample, or NULL for one value.")
         .examples(&[("stddev_samp(n)", "1.7320508075688772")]),
     Function::aggregate("covar_pop(x, y) -> double", |call| moment(call, Comoment::PopulationCovariance))
@@ -183,8 +184,9 @@ fn one_array(elements: impl Array + 'static) -> Result<ScalarValue> {
 fn doubles(call: Call) -> Result<Call> {
     let is_quantity = |ty: &HiveType| ty.is_numeric() || ty.is_text() || *ty == HiveType::Timestamp;
     let mut call = call.positions().try_fold(call, |call, index| call.require(index, "a number", is_quantity))?;
-    // Unlike a cast, they read a timestamp as UTC whatever the zone, which is how it is held.
-    for arg in call.args.iter_mut().filter(|arg| arg.ty == HiveType::Timestamp) {
+    // Unlike a cast in Hive 4, they read a timestamp as UTC whatever the zone, which is how it is held.
+    let is_utc = call.context.release == skep_types::Release::Hive4;
+    for arg in call.args.iter_mut().filter(|arg| is_utc && arg.ty == HiveType::Timestamp) {
         arg.ty = HiveType::decimal(38, 9);
     }
     call.convert_all(&HiveType::Double)
@@ -225,7 +227,13 @@ fn average(call: Call) -> Result<Typed> {
     let of_operand = |name| call.context.aggregate(name, call.args.clone(), call.distinct);
     call.args = vec![of_operand("sum")?, of_operand("count")?];
     let HiveType::Decimal { precision, scale } = operand else { return call.context.call("/", call.args) };
-    let result = decimal::average_type((precision, scale));
+    let result = match call.context.release {
+        // Hive 3 rewrites it as a quotient, and casts that back only if the operand has fewer than two places.
+        skep_types::Release::Hive3 if scale >= 2 => {
+            decimal::divide_type(decimal::sum_type((precision, scale)), (19, 0))
+        }
+        _ => decimal::average_type((precision, scale)),
+    };
     call.returns(result.into(), move |batch| {
         let (sums, counts) = (batch.values::<i128>(0), batch.values::<i64>(1));
         batch.collect(|row| decimal::divide((sums.get(row), scale), (counts.get(row).into(), 0), result))
@@ -262,6 +270,11 @@ fn extreme(call: Call, which: Extreme) -> Result<Typed> {
 
 fn moment<const N: usize>(call: Call, moment: impl fold::Fold<N>) -> Result<Typed> {
     fold(doubles(call)?, HiveType::Double, moment)
+}
+
+fn of_sample(call: Call, kind: fn(Variance) -> Variance) -> Result<Typed> {
+    let variance = kind(Variance::sample(call.context.release));
+    moment(call, variance)
 }
 
 fn single_value(mut call: Call) -> Result<Typed> {

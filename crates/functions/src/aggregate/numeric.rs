@@ -119,11 +119,17 @@ impl Fold<1> for Extreme {
 pub(super) struct Variance {
     lost_degrees: f64,
     takes_root: bool,
+    /// The answer for too few values.
+    of_one: Option<f64>,
 }
 
 impl Variance {
-    pub const POPULATION: Self = Self { lost_degrees: 0.0, takes_root: false };
-    pub const SAMPLE: Self = Self { lost_degrees: 1.0, takes_root: false };
+    pub const POPULATION: Self = Self { lost_degrees: 0.0, takes_root: false, of_one: None };
+
+    /// For a sample of one value, Hive 2 gives 0.
+    pub fn sample(release: skep_types::Release) -> Self {
+        Self { lost_degrees: 1.0, takes_root: false, of_one: (release == skep_types::Release::Hive2).then_some(0.0) }
+    }
 
     /// The standard deviation.
     pub fn root(self) -> Self {
@@ -144,7 +150,8 @@ impl Fold<3> for Variance {
     }
 
     fn finish(self, [count, _, squares]: [f64; 3]) -> Option<f64> {
-        let variance = (count > self.lost_degrees).then(|| squares / (count - self.lost_degrees))?;
+        let variance = (count > self.lost_degrees).then(|| squares / (count - self.lost_degrees));
+        let variance = variance.or(self.of_one.filter(|_| count > 0.0))?;
         Some(if self.takes_root { variance.sqrt() } else { variance })
     }
 }

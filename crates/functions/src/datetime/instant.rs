@@ -4,7 +4,7 @@ use datafusion::common::ScalarValue;
 use skep_error::Result;
 use skep_patterns::date::Pattern;
 use skep_types::calendar;
-use skep_types::{HiveType, Zone, parse};
+use skep_types::{HiveType, Release, Zone, parse};
 
 use super::{instant, timestamp};
 use crate::kernel::Compiled;
@@ -26,6 +26,11 @@ fn local_now(call: &Call) -> i128 {
     Zone::from(call.context.zone).to_local(call.context.now)
 }
 
+/// Hive 3 reads and writes times in UTC, whatever the session's zone.
+fn clock_zone(call: &Call) -> Zone {
+    if call.context.release == Release::Hive3 { chrono_tz::UTC.into() } else { call.context.zone.into() }
+}
+
 const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
 /// The second argument, in the dialect that `hive.datetime.formatter` names.
@@ -35,7 +40,7 @@ fn pattern(call: &Call) -> Compiled<Pattern> {
 
 pub const UNIX_TIMESTAMP: Function = Function::scalar("unix_timestamp([time[, pattern]]) -> bigint", |call| {
     let seconds = |instant| calendar::split_seconds(instant).0;
-    let zone = Zone::from(call.context.zone);
+    let zone = clock_zone(&call);
     let call =
         if call.context.legacy_date_patterns { call.or_default(1, Typed::string(DEFAULT_PATTERN)) } else { call };
     match &call.args[..] {
@@ -75,7 +80,7 @@ pub const UNIX_TIMESTAMP: Function = Function::scalar("unix_timestamp([time[, pa
 pub const FROM_UNIXTIME: Function = Function::scalar("from_unixtime(seconds[, pattern]) -> string", |call| {
     let default = if call.context.legacy_date_patterns { DEFAULT_PATTERN } else { "uuuu-MM-dd HH:mm:ss" };
     let call = call.widen(0, &HiveType::BigInt)?.or_default(1, Typed::string(default)).text(1)?;
-    let (pattern, zone) = (pattern(&call), Zone::from(call.context.zone));
+    let (pattern, zone) = (pattern(&call), clock_zone(&call));
     call.returns(HiveType::String, move |batch| {
         let (seconds, mut pattern) = (batch.values::<i64>(0), pattern.reader(batch));
         batch.try_write(|row, out| {
@@ -91,7 +96,7 @@ pub const DATE_FORMAT: Function = Function::scalar("date_format(time, pattern) -
     // A string is read as a timestamp, so any zone in it is ignored.
     let call = if call.ty(0).is_text() { timestamp(call, 0)? } else { call };
     let call = instant(call, 0)?.require(1, "a string", HiveType::is_text)?.text(1)?;
-    let (pattern, zone) = (pattern(&call), Zone::from(call.context.zone));
+    let (pattern, zone) = (pattern(&call), clock_zone(&call));
     call.returns(HiveType::String, move |batch| {
         let (instants, mut pattern) = (batch.values::<i128>(0), pattern.reader(batch));
         batch.write(|row, out| pattern.get(row).ok().map(|pattern| pattern.format(instants.get(row), zone, out)))

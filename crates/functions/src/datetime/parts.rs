@@ -2,13 +2,18 @@
 
 use skep_error::Result;
 use skep_types::calendar::{self, CivilDate, NANOS_PER_DAY, TimeOfDay};
-use skep_types::{HiveType, parse, text};
+use skep_types::{HiveType, Release, parse, text};
 
-use super::{date, timestamp};
+use super::{date, is_hybrid, timestamp};
 use crate::{Call, Function, Typed};
 
 fn of_date(call: Call, part: impl Fn(i32) -> i32 + Send + Sync + 'static) -> Result<Typed> {
+    let call = if call.context.release == Release::Hive2 && call.ty(0).is_numeric() { call.text(0)? } else { call };
     date(call, 0)?.returns(HiveType::Int, move |batch| batch.map(&part))
+}
+
+fn weekday(days: i32, is_hybrid: bool) -> u32 {
+    calendar::weekday(if is_hybrid { calendar::to_hybrid(days) } else { days })
 }
 
 pub const YEAR: Function = Function::scalar("year(date) -> int", |call| match call.ty(0) {
@@ -36,8 +41,9 @@ pub const MONTH: Function = Function::scalar("month(date) -> int", |call| match 
 .examples(&[("month('2005-01-02')", "1"), ("month(interval_year_month('-1-2'))", "-2")]);
 
 pub const WEEKOFYEAR: Function = Function::scalar("weekofyear(date) -> int", |call| {
-    of_date(call, |days| {
-        let thursday = days.wrapping_add(3 - calendar::weekday(days) as i32);
+    let is_hybrid = is_hybrid(&call);
+    of_date(call, move |days| {
+        let thursday = days.wrapping_add(3 - weekday(days, is_hybrid) as i32);
         CivilDate::from_days(thursday).day_of_year().div_ceil(7) as i32
     })
 })
@@ -59,7 +65,8 @@ pub const DAY: Function = Function::scalar("day(date) -> int", |call| match call
 .examples(&[("day('2005-01-02')", "2"), ("day(interval_day_time('367 3:4:5'))", "367")]);
 
 pub const DAYOFWEEK: Function = Function::scalar("dayofweek(date) -> int", |call| {
-    of_date(call, |days| (calendar::weekday(days) as i32 + 1) % 7 + 1)
+    let is_hybrid = is_hybrid(&call);
+    of_date(call, move |days| (weekday(days, is_hybrid) as i32 + 1) % 7 + 1)
 })
 .docs("The day of the week, from 1 for Sunday to 7 for Saturday.")
 .examples(&[("dayofweek('2021-01-02')", "7"), ("dayofweek('2021-03-14')", "1")]);
@@ -81,7 +88,9 @@ pub const SECOND: Function = Function::scalar("second(time) -> int", |call| of_t
 
 fn of_time(call: Call, part: impl Fn(TimeOfDay) -> u32 + Send + Sync + 'static) -> Result<Typed> {
     let part = move |nanos: i128| part(TimeOfDay::from_nanos(calendar::split_days(nanos).1)) as i32;
+    let release = call.context.release;
     match call.ty(0) {
+        HiveType::Date if release == Release::Hive2 => call.returns_null(HiveType::Int),
         HiveType::IntervalDayTime => call.returns(HiveType::Int, move |batch| {
             batch.map(|nanos: i128| nanos.signum() as i32 * part(nanos.wrapping_abs()))
         }),
@@ -89,7 +98,12 @@ fn of_time(call: Call, part: impl Fn(TimeOfDay) -> u32 + Send + Sync + 'static) 
             let texts = batch.bytes(0);
             batch.collect(|row| {
                 let text = text::trim(texts.get(row));
-                parse::loose_timestamp(text).or_else(|| time_alone(text)).map(&part)
+                let time = match release {
+                    Release::Hive2 => parse::hive2::leading_time(text),
+                    Release::Hive3 => parse::hive3::loose_timestamp(text),
+                    Release::Hive4 => parse::loose_timestamp(text).or_else(|| time_alone(text)),
+                };
+                time.map(&part)
             })
         }),
         _ => timestamp(call, 0)?.returns(HiveType::Int, move |batch| batch.map(&part)),

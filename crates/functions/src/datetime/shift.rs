@@ -7,11 +7,11 @@ use skep_patterns::date::{Pattern, WEEKDAYS};
 use skep_types::calendar::{self, CivilDate, NANOS_PER_SECOND, SECONDS_PER_DAY};
 use skep_types::{HiveType, decimal, print};
 
-use super::{date, timestamp};
+use super::{date, is_hybrid, plain_date, timestamp};
 use crate::kernel::Compiled;
 use crate::{Call, Function, Typed};
 
-pub const TO_DATE: Function = Function::scalar("to_date(timestamp) -> date", |call| Ok(date(call, 0)?.take(0)))
+pub const TO_DATE: Function = Function::scalar("to_date(timestamp) -> date", |call| Ok(plain_date(call, 0)?.take(0)))
     .docs("The date of a timestamp or a string.")
     .examples(&[("to_date('2021-01-02 03:04:05')", "2021-01-02"), ("to_date('2021-02-30')", "NULL")]);
 
@@ -24,13 +24,22 @@ pub const DATE_SUB: Function = Function::scalar("date_sub(date, days) -> date", 
     .examples(&[("date_sub('1900-01-11', 10)", "1900-01-01")]);
 
 fn add_days(call: Call, sign: i32) -> Result<Typed> {
-    date(call, 0)?.widen(1, &HiveType::Int)?.returns(HiveType::Date, move |batch| {
-        batch.zip(|date: i32, days: i32| date.wrapping_add(days.wrapping_mul(sign)))
-    })
+    let add = move |date: i32, days: i32| date.wrapping_add(days.wrapping_mul(sign));
+    let call = plain_date(call, 0)?.widen(1, &HiveType::Int)?;
+    if is_hybrid(&call) {
+        let add = move |date: i32, days: i32| calendar::from_hybrid(add(calendar::to_hybrid(date), days));
+        return call.returns(HiveType::Date, move |batch| batch.zip(add));
+    }
+    call.returns(HiveType::Date, move |batch| batch.zip(add))
 }
 
 pub const DATEDIFF: Function = Function::scalar("datediff(end, start) -> int", |call| {
-    date(date(call, 0)?, 1)?.returns(HiveType::Int, |batch| batch.zip(i32::wrapping_sub))
+    let call = date(date(call, 0)?, 1)?;
+    if is_hybrid(&call) {
+        let between = |end: i32, start: i32| calendar::to_hybrid(end).wrapping_sub(calendar::to_hybrid(start));
+        return call.returns(HiveType::Int, move |batch| batch.zip(between));
+    }
+    call.returns(HiveType::Int, |batch| batch.zip(i32::wrapping_sub))
 })
 .docs("The days from the start's date to the end's.")
 .examples(&[("datediff('2021-03-14 02:30:00', '2021-01-01')", "72")]);
@@ -89,7 +98,7 @@ fn months_between(end: i128, start: i128) -> f64 {
 }
 
 pub const LAST_DAY: Function = Function::scalar("last_day(date) -> string", |call| {
-    date(call, 0)?.returns(HiveType::String, |batch| {
+    plain_date(call, 0)?.returns(HiveType::String, |batch| {
         let dates = batch.values::<i32>(0);
         batch.write(|row, out| {
             CivilDate::from_days(dates.get(row)).last_of_month().to_days().map(|last| print::date(last, out))
@@ -100,7 +109,7 @@ pub const LAST_DAY: Function = Function::scalar("last_day(date) -> string", |cal
 .examples(&[("last_day('2016-02-03')", "2016-02-29")]);
 
 pub const NEXT_DAY: Function = Function::scalar("next_day(date, weekday) -> string", |call| {
-    date(call, 0)?.require(1, "a string", HiveType::is_text)?.text(1)?.returns(HiveType::String, |batch| {
+    plain_date(call, 0)?.require(1, "a string", HiveType::is_text)?.text(1)?.returns(HiveType::String, |batch| {
         let (dates, names) = (batch.values::<i32>(0), batch.bytes(1));
         batch.write(|row, out| {
             let names_it = |day: &&str| {

@@ -3,9 +3,9 @@
 use skep_error::Result;
 use skep_types::calendar::{self, CivilDate, NANOS_PER_SECOND};
 use skep_types::decimal::MAX_PRECISION;
-use skep_types::{HiveType, Zone, decimal, print};
+use skep_types::{HiveType, Release, Zone, decimal, print};
 
-use super::{date, timestamp};
+use super::{plain_date, timestamp};
 use crate::kernel::{with_float, with_integer};
 use crate::{Call, Function, Typed};
 
@@ -35,7 +35,7 @@ pub const TRUNC: Function = Function::scalar("trunc(value[, unit]) -> string or 
 ]);
 
 fn truncate_date(call: Call) -> Result<Typed> {
-    date(call, 0)?.require(1, "a string", HiveType::is_text)?.text(1)?.returns(HiveType::String, |batch| {
+    plain_date(call, 0)?.require(1, "a string", HiveType::is_text)?.text(1)?.returns(HiveType::String, |batch| {
         let (dates, units) = (batch.values::<i32>(0), batch.bytes(1));
         batch.write(|row, out| {
             let months = match units.get(row) {
@@ -57,7 +57,10 @@ fn truncate_number(call: Call) -> Result<Typed> {
             // As in Hive, the result has no fraction unless the places are a constant.
             let kept =
                 call.args[1].constant_integer().unwrap_or(0).clamp(0, (MAX_PRECISION - (precision - scale)).into());
-            let result = ((precision - scale + kept as u8).max(1), kept as u8);
+            let result = match call.context.release {
+                Release::Hive4 => ((precision - scale + kept as u8).max(1), kept as u8),
+                _ => (MAX_PRECISION, 18),
+            };
             call.returns(result.into(), move |batch| {
                 let (x, places) = (batch.values::<i128>(0), batch.values::<i32>(1));
                 batch.collect(|row| {

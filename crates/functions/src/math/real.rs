@@ -58,10 +58,10 @@ pub static FUNCTIONS: &[Function] = &[
     Function::scalar("tan(x) -> double", |call| total(call, libm::tan))
         .docs("The tangent of an angle in radians.")
         .examples(&[("tan(0)", "0.0")]),
-    Function::scalar("asin(x) -> double", |call| partial(call, |x| x.abs() > 1.0, libm::asin))
+    Function::scalar("asin(x) -> double", |call| arc(call, libm::asin))
         .docs("The arc sine, or NULL outside -1 to 1.")
         .examples(&[("asin(1)", "1.5707963267948966"), ("asin(2)", "NULL")]),
-    Function::scalar("acos(x) -> double", |call| partial(call, |x| x.abs() > 1.0, libm::acos))
+    Function::scalar("acos(x) -> double", |call| arc(call, libm::acos))
         .docs("The arc cosine, or NULL outside -1 to 1.")
         .examples(&[("acos(1)", "0.0")]),
     Function::scalar("atan(x) -> double", |call| total(call, libm::atan))
@@ -110,6 +110,15 @@ fn partial(
         let x = batch.values::<f64>(0);
         batch.collect(|row| (!is_outside(x.get(row))).then(|| f(x.get(row))))
     })
+}
+
+/// Outside the domain, Hive 2 gives NaN.
+fn arc(call: Call, f: fn(f64) -> f64) -> Result<Typed> {
+    if call.context.release == skep_types::Release::Hive2 {
+        total(call, f)
+    } else {
+        partial(call, |x| x.abs() > 1.0, f)
+    }
 }
 
 fn abs(call: Call) -> Result<Typed> {

@@ -10,7 +10,7 @@ use arrow::compute::and_kleene;
 use arrow::compute::kernels::cmp::{gt_eq, lt_eq};
 use datafusion::logical_expr::{Operator, binary_expr};
 use skep_error::{Code, Error, Result};
-use skep_types::{HiveType, comparison_type};
+use skep_types::{HiveType, Release, common_type, comparison_type};
 
 use super::logic::{all, any};
 use crate::cast::convert;
@@ -68,11 +68,18 @@ pub static FUNCTIONS: &[Function] = &[
 
 fn comparison(mut call: Call, operator: Operator) -> Result<Typed> {
     let (a, b) = (call.take(0), call.take(1));
-    let loses_digits = |exact: &HiveType, other: &HiveType| match exact {
-        HiveType::BigInt => other.is_text() || *other == HiveType::Double,
-        _ => exact.is_decimal() && other.is_text(),
+    let context = call.context;
+    let is_no_number = |constant: &Typed, other: &Typed| {
+        let is_plain = other.constant().is_none() && (other.ty.is_integer() || other.ty.is_floating());
+        let as_number = || convert(constant.clone(), &HiveType::Double, context).ok();
+        is_plain && constant.constant_bytes().is_some() && as_number() == Some(Typed::null(HiveType::Double))
     };
-    if call.context.strict_comparisons && (loses_digits(&a.ty, &b.ty) || loses_digits(&b.ty, &a.ty)) {
+    // Before Hive 4, `n = 'x'` is false and not NULL.
+    if context.release < Release::Hive4 && operator == Operator::Eq && (is_no_number(&a, &b) || is_no_number(&b, &a)) {
+        let unknown = compare(a, operator, b, context)?;
+        return context.call("coalesce", [unknown, Typed::boolean(false)]);
+    }
+    if context.strict_comparisons && (loses_digits(&a, &b, context.release) || loses_digits(&b, &a, context.release)) {
         let error = call.wrong_arguments(format_args!("comparing {} with {} may lose digits", a.ty, b.ty));
         return Err(error.with_hint("cast one side, or set hive.strict.checks.type.safety=false"));
     }
@@ -81,6 +88,18 @@ fn comparison(mut call: Call, operator: Operator) -> Result<Typed> {
         return Err(call.wrong_arguments(format_args!("values of {} have no order", a.ty)));
     }
     compare(a, operator, b, call.context)
+}
+
+/// Whether the release's check of type safety refuses the comparison.
+fn loses_digits(exact: &Typed, other: &Typed, release: Release) -> bool {
+    let (is_text, is_double) = (other.ty.is_text(), other.ty == HiveType::Double);
+    let is_column_of_text = other.ty == HiveType::String && other.constant().is_none();
+    match (&exact.ty, release) {
+        (HiveType::BigInt, Release::Hive2) => is_column_of_text || is_double,
+        (HiveType::BigInt, Release::Hive3) => is_column_of_text,
+        (HiveType::BigInt, Release::Hive4) => is_text || is_double,
+        (ty, _) => release == Release::Hive4 && ty.is_decimal() && is_text,
+    }
 }
 
 pub(crate) fn compare(a: Typed, operator: Operator, b: Typed, context: &CallContext) -> Result<Typed> {
@@ -181,6 +200,13 @@ fn in_list(call: Call) -> Result<Typed> {
     if let Some(row) = members(&value) {
         return row_in_list(row, items, context);
     }
+    let value = if is_listed_as_text(&value, &items, context.release) {
+        let as_text = |operand| convert(operand, &HiveType::String, context);
+        items = items.into_iter().map(as_text).collect::<Result<_>>()?;
+        as_text(value)?
+    } else {
+        value
+    };
     let mut lists: Vec<(HiveType, Vec<_>)> = Vec::new();
     for mut item in items {
         let types = [&value.ty, &item.ty];
@@ -203,6 +229,16 @@ fn in_list(call: Call) -> Result<Typed> {
         Ok(Typed::predicate(value.expr.in_list(list, false)))
     });
     Ok(any(tests.collect::<Result<_>>()?))
+}
+
+/// In Hive 2, one string makes `IN` compare them all as strings. So does a `char` until Hive 4.
+fn is_listed_as_text(value: &Typed, items: &[Typed], release: Release) -> bool {
+    let common = || items.iter().try_fold(value.ty.clone(), |ty, item| common_type(&ty, &item.ty));
+    match release {
+        Release::Hive2 => common().is_some_and(|ty| ty.is_text()),
+        Release::Hive3 => matches!(value.ty, HiveType::Char(_)) && items.iter().all(|item| item.ty.is_text()),
+        Release::Hive4 => false,
+    }
 }
 
 /// `(a, b) IN ((1, 2), (3, 4))` is `a = 1 AND b = 2 OR a = 3 AND b = 4`, which can prune partitions.

@@ -3,7 +3,7 @@
 use skep_error::Result;
 use skep_types::HiveType::{self, Date, IntervalDayTime, IntervalYearMonth, Timestamp, TimestampLocalTz, Void};
 use skep_types::calendar::{CivilDate, midnight, split_days};
-use skep_types::{Zone, common_type};
+use skep_types::{Release, Zone, common_type};
 
 use crate::{Call, Typed};
 
@@ -12,8 +12,17 @@ pub(super) fn shift(mut call: Call, subtract: bool) -> Result<Typed> {
         call.args.swap(0, 1);
     }
     let sign: i32 = if subtract { -1 } else { 1 };
-    let nanoseconds = |call: Call, ty: HiveType| {
-        call.returns(ty, move |batch| batch.zip(|a: i128, b: i128| a.wrapping_add(b.wrapping_mul(sign.into()))))
+    let add = move |a: i128, b: i128| a.wrapping_add(b.wrapping_mul(sign.into()));
+    // Hive 2's timestamp is an instant, so a sum that passes a change of the clocks moves by an hour.
+    let instants_in = (call.context.release == Release::Hive2).then(|| Zone::from(call.context.zone));
+    let nanoseconds = |call: Call, ty: HiveType| match instants_in.filter(|_| *call.ty(0) == Timestamp) {
+        None => call.returns(ty, move |batch| batch.zip(add)),
+        Some(zone) if ty == Timestamp => {
+            call.returns(ty, move |batch| batch.zip(|a: i128, b: i128| zone.to_local(add(zone.to_instant(a), b))))
+        }
+        Some(zone) => {
+            call.returns(ty, move |batch| batch.zip(|a: i128, b: i128| add(zone.to_instant(a), zone.to_instant(b))))
+        }
     };
     match (call.ty(0).clone(), call.ty(1).clone()) {
         (Void, other) | (other, Void) => call.returns_null(other),
@@ -23,13 +32,20 @@ pub(super) fn shift(mut call: Call, subtract: bool) -> Result<Typed> {
             let (days, months) = (batch.values::<i32>(0), batch.values::<i32>(1));
             batch.collect(|row| plus_months(days.get(row), months.get(row).checked_mul(sign)?))
         }),
+        (Timestamp, IntervalYearMonth) if instants_in.is_some() => call.returns(Timestamp, move |batch| {
+            let zone = instants_in.unwrap_or(Zone::UTC);
+            let (times, months) = (batch.values::<i128>(0), batch.values::<i32>(1));
+            batch.collect(|row| {
+                Some(zone.to_local(months_later(zone.to_instant(times.get(row)), months.get(row).checked_mul(sign)?)?))
+            })
+        }),
         (ty @ (Timestamp | TimestampLocalTz), IntervalYearMonth) => {
             let zone = (ty == TimestampLocalTz).then(|| Zone::from(call.context.zone));
             call.returns(ty, move |batch| {
                 let (times, months) = (batch.values::<i128>(0), batch.values::<i32>(1));
                 batch.collect(|row| {
-                    let (day, time) = split_days(zone.map_or(times.get(row), |zone| zone.to_local(times.get(row))));
-                    let local = midnight(plus_months(day, months.get(row).checked_mul(sign)?)?) + i128::from(time);
+                    let start = zone.map_or(times.get(row), |zone| zone.to_local(times.get(row)));
+                    let local = months_later(start, months.get(row).checked_mul(sign)?)?;
                     Some(zone.map_or(local, |zone| zone.to_instant(local)))
                 })
             })
@@ -45,6 +61,11 @@ pub(super) fn shift(mut call: Call, subtract: bool) -> Result<Typed> {
         }
         (a, b) => Err(call.wrong_arguments(format_args!("it does not apply to {a} and {b}"))),
     }
+}
+
+fn months_later(timestamp: i128, months: i32) -> Option<i128> {
+    let (day, time) = split_days(timestamp);
+    Some(midnight(plus_months(day, months)?) + i128::from(time))
 }
 
 fn plus_months(days: i32, months: i32) -> Option<i32> {

@@ -14,8 +14,13 @@ fn all_bytes<'a>(batch: &'a Batch) -> Vec<Bytes<'a>> {
     (0..batch.operands().len()).map(|index| batch.bytes(index)).collect()
 }
 
-pub const CONCAT: Function = Function::scalar("concat(text, ...) -> string", |call| {
+pub const CONCAT: Function = Function::scalar("concat(text, ...) -> string", |mut call| {
     let ty = concatenated_type(&call.args);
+    for index in call.positions() {
+        if call.context.release == skep_types::Release::Hive2 && *call.ty(index) == HiveType::Boolean {
+            call.args[index] = call.context.call("lower", [call.take(index)])?;
+        }
+    }
     call.convert_all(&HiveType::String)?.returns(ty, |batch| {
         let parts = all_bytes(batch);
         write_each(batch, |row, out| parts.iter().for_each(|part| out.extend_from_slice(part.get(row))))

@@ -5,10 +5,12 @@
 //! rules. Nothing here trims: a caller that allows surrounding space uses [`crate::text::trim`] first.
 
 mod interval;
+mod lenient;
 mod number;
 mod time;
 
 pub use interval::{interval_day_time, interval_year_month};
+pub use lenient::{hive2, hive3};
 pub use number::{decimal, double, float, integer};
 pub use time::{date, date_time, loose_timestamp, timestamp, timestamp_local_tz};
 

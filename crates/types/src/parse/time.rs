@@ -41,7 +41,7 @@ pub fn timestamp_local_tz(text: &[u8], zone: impl Into<Zone>) -> Option<i128> {
     Some(own_zone.unwrap_or(zone.into()).to_instant(local))
 }
 
-fn with_zone(text: &[u8]) -> Option<(i128, Option<Zone>)> {
+pub(super) fn with_zone(text: &[u8]) -> Option<(i128, Option<Zone>)> {
     let (local, zone) = usual_date_time(text, usize::MAX).or_else(|| {
         let (date, rest) = text.split_first_chunk()?;
         Some((midnight(usual_date(date)?), rest))
