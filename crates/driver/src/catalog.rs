@@ -22,6 +22,11 @@ pub(crate) async fn fetch(statement: &ast::Statement, session: &Session) -> Resu
         // The snapshot vouches only for the tables that it was told of, and a view may have brought more.
         let behind_views: Vec<_> = catalog.tables.keys().filter(|name| !names.contains(name)).cloned().collect();
         if behind_views.is_empty() {
+            add_named_databases(statement, &mut catalog, session).await?;
+            crate::system::add_views(&mut catalog, unexplained(statement), session).await?;
+            if !matches!(statement, ast::Statement::DropTable { .. }) {
+                crate::java::follow_serdes(&mut catalog, session);
+            }
             catalog.macros = session.macros().clone();
             catalog.functions = session.created_functions().await?;
             if let ast::Statement::CreateTable(create) = unexplained(statement)
@@ -35,6 +40,33 @@ pub(crate) async fn fetch(statement: &ast::Statement, session: &Session) -> Resu
         }
         names.extend(behind_views);
     }
+}
+
+/// A remote metastore gives one database for each call, so only those are fetched that the statement could mean.
+async fn add_named_databases(statement: &ast::Statement, catalog: &mut CatalogSnapshot, session: &Session) -> Result<()> {
+    let metastore = session.warehouse().metastore();
+    if metastore.is_remote() {
+        let text = statement.to_string().to_lowercase();
+        for name in metastore.database_names().await? {
+            if name == session.database() || text.contains(&name) {
+                add_database(&name, catalog, metastore).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn add_database(name: &str, catalog: &mut CatalogSnapshot, metastore: &Metastore) -> Result<()> {
+    if metastore.is_remote() && !catalog.databases.contains_key(name) {
+        catalog.databases.extend(metastore.database(name).await?.map(|database| (database.name.clone(), database)));
+    }
+    Ok(())
+}
+
+/// A view that does not parse can still be described and dropped. Reading it reports the error.
+pub(crate) fn read_by_view(table: &Table) -> Vec<TableName> {
+    let Some(Ok(query)) = table.view_expanded_text.as_deref().map(skep_syntax::parse_query) else { return Vec::new() };
+    query.table_names().into_iter().map(|read| qualify(read, &table.name.database)).collect()
 }
 
 fn unexplained(statement: &ast::Statement) -> &ast::Statement {
@@ -84,19 +116,19 @@ pub(crate) async fn read(
     storage: &Storage,
 ) -> Result<CatalogSnapshot> {
     let mut catalog = CatalogSnapshot::default();
-    let databases = metastore.read().await?.databases().await?;
-    catalog.databases.extend(databases.into_iter().map(|database| (database.name.clone(), database)));
+    if !metastore.is_remote() {
+        let databases = metastore.read().await?.databases().await?;
+        catalog.databases.extend(databases.into_iter().map(|database| (database.name.clone(), database)));
+    }
     let mut seen = HashSet::new();
     while let Some(name) = wanted.pop() {
         if !seen.insert(name.clone()) {
             continue;
         }
+        add_database(&name.database, &mut catalog, metastore).await?;
         match metastore.table(&name).await? {
             Some(table) => {
-                // A view that does not parse can still be described and dropped. Reading it reports the error.
-                if let Some(Ok(query)) = table.view_expanded_text.as_deref().map(skep_syntax::parse_query) {
-                    wanted.extend(query.table_names().into_iter().map(|read| qualify(read, &name.database)));
-                }
+                wanted.extend(read_by_view(&table));
                 catalog.tables.insert(name, Arc::new(with_current_columns(table, storage)));
             }
             None if !catalog.other_tables.contains_key(&name.database) => {

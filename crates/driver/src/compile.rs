@@ -20,9 +20,8 @@ pub(crate) async fn compile(
     session: &Session,
 ) -> Result<(Analyzed, Reads)> {
     let settings = session.settings();
-    let is_standard = settings.text(keys::SUPPORT_QUOTED_IDENTIFIERS).eq_ignore_ascii_case("standard");
-    let statement =
-        skep_syntax::parse_statement_with(text, if is_standard { Quoting::Standard } else { Quoting::Hive })?;
+    let statement = parse(text, settings)?;
+    crate::hcatalog::check_statement(&statement, settings)?;
     let (catalog, snapshot) = catalog::fetch(&statement, session).await?;
     let context = session.context(&catalog, text);
     let mut analyzed = crate::access::analyze(&statement, &context, session).await?;
@@ -31,6 +30,7 @@ pub(crate) async fn compile(
     {
         analyzed = Analyzed::Write(skep_analyzer::load_as_insert(load, &context)?);
     }
+    crate::read_only::check(&analyzed, settings)?;
     open.open(&mut analyzed, &snapshot, &context, session).await?;
 
     let mut scans = Scans::new(session, snapshot);
@@ -61,6 +61,11 @@ pub(crate) async fn compile(
         strict::check_joins(plan, settings)?;
     }
     Ok((analyzed, reads))
+}
+
+pub(crate) fn parse(text: &str, settings: &skep_config::Settings) -> Result<skep_syntax::ast::Statement> {
+    let is_standard = settings.text(keys::SUPPORT_QUOTED_IDENTIFIERS).eq_ignore_ascii_case("standard");
+    skep_syntax::parse_statement_with(text, if is_standard { Quoting::Standard } else { Quoting::Hive })
 }
 
 /// Whether a load's rows must be shared among partitions or buckets. Hive takes the files of a bucketed table as they

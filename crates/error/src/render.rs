@@ -9,7 +9,17 @@ impl Error {
     /// The whole report, for the statement whose text the span points into.
     pub fn render(&self, statement: &str) -> String {
         let place = self.span().and_then(|span| Place::find(statement, span));
-        let mut report = self.first_line(place.as_ref());
+        self.with_details(self.first_line(place.as_ref()), place)
+    }
+
+    /// The report for a statement that starts on `first_line` of a file, led by `file:line:` as a compiler's is.
+    pub fn render_in_file(&self, file: &str, first_line: usize, statement: &str) -> String {
+        let place = self.span().and_then(|span| Place::find(statement, span));
+        let line = first_line + place.as_ref().map_or(0, |place| place.line - 1);
+        self.with_details(format!("{file}:{line}: error: {}", self.message()), place)
+    }
+
+    fn with_details(&self, mut report: String, place: Option<Place>) -> String {
         match (place, self.hint()) {
             (Some(place), Some(hint)) => report += &format!("\n{} {hint}", place.excerpt()),
             (Some(place), None) => report += &format!("\n{}", place.excerpt()),

@@ -2,7 +2,12 @@
 //!
 //! Standard output carries rows and nothing else. Errors, timing and progress go to standard error.
 
+mod check;
 mod cluster;
+mod completions;
+mod copy_catalog;
+mod fsck;
+mod hcat;
 mod ingest;
 mod interrupt;
 mod options;
@@ -17,11 +22,11 @@ mod serve;
 mod shell;
 mod status;
 mod subcommand;
+mod wait;
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
 use std::process::ExitCode;
-use std::{env, thread};
+use std::thread;
 
 use skep_config::{Home, Settings, keys};
 use skep_error::{Error, Result};
@@ -50,12 +55,8 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Outcome {
-    let script = match (&options.execute, &options.file) {
-        (Some(text), _) => Some(script::decode(text.as_encoded_bytes(), "the text of -e", 1)),
-        (_, Some(path)) => Some(script::read(path)),
-        (None, None) => None,
-    };
-    let script = script.transpose().map_err(|error| Stop::report_with(&error, status::NO_SCRIPT))?;
+    let script = script::chosen(options.execute.as_deref(), options.file.as_deref());
+    let script = script.map_err(|error| Stop::report_with(&error, status::NO_SCRIPT))?;
     let interactive = script.is_none() && io::stdin().is_terminal();
     let (home, settings) = configure(options.assignments()).map_err(|error| Stop::report(&error, ""))?;
     let history = home.root().join("history");
@@ -63,10 +64,8 @@ fn run(options: &Options) -> Outcome {
         Runner::open(home, settings, options.verbose, interactive).map_err(|error| Stop::report(&error, ""))?;
 
     runner.quietly(|runner| {
-        if let Some(database) = &options.database {
-            runner.run_script(&format!("USE `{}`", database.trim_matches('`').replace('`', "``")))?;
-        }
-        init_files(options).iter().try_for_each(|path| runner.run_file(path))
+        options.start.use_statement().map_or(Ok(()), |statement| runner.run_script(&statement))?;
+        options.start.init_files().iter().try_for_each(|path| runner.run_file(path))
     })?;
     match script {
         Some(script) => runner.run_script(&script),
@@ -87,13 +86,4 @@ fn configure(assignments: impl Iterator<Item = (String, String)>) -> Result<(Hom
     }
     settings.keep_as_initial();
     Ok((home, settings))
-}
-
-/// The files of `-i`, or else each `.hiverc` where Hive looks for one.
-fn init_files(options: &Options) -> Vec<PathBuf> {
-    if !options.init.is_empty() {
-        return options.init.clone();
-    }
-    let directories = [env::var_os("HIVE_CONF_DIR").map(PathBuf::from), dirs::home_dir()];
-    directories.into_iter().flatten().map(|directory| directory.join(".hiverc")).filter(|path| path.is_file()).collect()
 }

@@ -11,6 +11,9 @@ With neither -e nor -f, skep runs the script on its standard input, or opens a s
 Long options may also be written with one dash, as in -hiveconf.
 To serve Beeline and JDBC clients, see skep serve --help.
 To run on more machines, see skep scheduler --help and skep executor --help.
+To find what in your scripts would not run, see skep check --help.
+To wait for a partition, see skep wait --help.
+To check the catalog against the files, see skep fsck --help.
 To look inside ORC files, see skep orcfiledump --help.
 
 Environment:
@@ -28,21 +31,8 @@ pub struct Options {
     #[arg(short = 'f')]
     pub file: Option<PathBuf>,
 
-    /// Run this file first, in place of .hiverc
-    #[arg(short = 'i', value_name = "FILE")]
-    pub init: Vec<PathBuf>,
-
-    /// Start in this database
-    #[arg(long, value_name = "NAME")]
-    pub database: Option<String>,
-
-    /// Give ${NAME} a value
-    #[arg(short = 'd', long = "hivevar", visible_alias = "define", value_name = "NAME=VALUE", value_parser = assignment)]
-    pub variables: Vec<(String, String)>,
-
-    /// Change a setting
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    pub hiveconf: Vec<(String, String)>,
+    #[command(flatten)]
+    pub start: Start,
 
     /// Print only rows, with tabs between fields, and errors
     #[arg(short = 'S', long)]
@@ -57,6 +47,26 @@ pub struct Options {
     help: Option<bool>,
 }
 
+// How a session starts.
+#[derive(clap::Args)]
+pub struct Start {
+    /// Run this file first, in place of .hiverc
+    #[arg(short = 'i', value_name = "FILE")]
+    init: Vec<PathBuf>,
+
+    /// Start in this database
+    #[arg(long, value_name = "NAME")]
+    database: Option<String>,
+
+    /// Give ${NAME} a value
+    #[arg(short = 'd', long = "hivevar", visible_alias = "define", value_name = "NAME=VALUE", value_parser = assignment)]
+    variables: Vec<(String, String)>,
+
+    /// Change a setting
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    hiveconf: Vec<(String, String)>,
+}
+
 impl Options {
     /// Exits on a wrong flag, or after `--help` or `--version`.
     pub fn from_environment() -> Self {
@@ -65,14 +75,34 @@ impl Options {
 
     /// Each setting and variable that the flags give a value.
     pub fn assignments(&self) -> impl Iterator<Item = (String, String)> {
-        let variable = |(name, value): &(String, String)| (format!("{}{name}", Namespace::Var.prefix()), value.clone());
         let silent = self.silent.then(|| (keys::SESSION_SILENT.name.into(), "true".into()));
-        self.hiveconf.iter().cloned().chain(self.variables.iter().map(variable)).chain(silent)
+        self.start.assignments().chain(silent)
+    }
+}
+
+impl Start {
+    pub fn assignments(&self) -> impl Iterator<Item = (String, String)> {
+        let variable = |(name, value): &(String, String)| (format!("{}{name}", Namespace::Var.prefix()), value.clone());
+        self.hiveconf.iter().cloned().chain(self.variables.iter().map(variable))
+    }
+
+    pub fn use_statement(&self) -> Option<String> {
+        self.database.as_ref().map(|database| format!("USE `{}`", database.trim_matches('`').replace('`', "``")))
+    }
+
+    /// The files of `-i`, or else each `.hiverc` where Hive looks for one.
+    pub fn init_files(&self) -> Vec<PathBuf> {
+        if !self.init.is_empty() {
+            return self.init.clone();
+        }
+        let directories = [std::env::var_os("HIVE_CONF_DIR").map(PathBuf::from), dirs::home_dir()];
+        let files = directories.into_iter().flatten().map(|directory| directory.join(".hiverc"));
+        files.filter(|path| path.is_file()).collect()
     }
 }
 
 /// Schedulers pass `-hiveconf`, which would otherwise read as `-h -i veconf`.
-fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+pub fn with_two_dashes(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let mut command = Options::command();
     command.build();
     let long_names: Vec<_> =

@@ -32,14 +32,14 @@ pub struct Runner {
 }
 
 /// A statement that the command line runs itself.
-enum Local<'a> {
+pub enum Local<'a> {
     Quit,
     Source(&'a str),
     Program(&'a str),
 }
 
 impl<'a> Local<'a> {
-    fn recognize(statement: &'a str) -> Option<Self> {
+    pub fn recognize(statement: &'a str) -> Option<Self> {
         let (word, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
         match word.to_ascii_lowercase().as_str() {
             "quit" | "exit" if rest.trim().is_empty() => Some(Self::Quit),
@@ -135,6 +135,9 @@ impl Runner {
     fn run_program(&self, line: &str) -> Outcome {
         let mut words = line.split_whitespace();
         let program = words.next().ok_or_else(|| Stop::report(&Error::execution("'!' needs a program to run"), ""))?;
+        if program != "echo" {
+            self.session.settings().check_writable("Running a program").map_err(|error| Stop::report(&error, ""))?;
+        }
         // Outside the shell, standard input may hold the rest of the script.
         let input = if self.interactive { Stdio::inherit() } else { Stdio::null() };
         let ended = Command::new(program).args(words).stdin(input).status();

@@ -11,7 +11,18 @@ const COMMANDS: [&str; 7] = ["set", "reset", "dfs", "source", "add", "list", "de
 /// The statements of a script, without their `;`, the comments before them or the space around them. The last one
 /// needs no `;`.
 pub fn split_script(script: &str) -> Vec<String> {
-    statements(script, |_, _| ()).map(|statement| statement.text).filter(|text| !text.is_empty()).collect()
+    split_script_with_lines(script).into_iter().map(|(_, text)| text).collect()
+}
+
+/// As [`split_script`], with the line on which each statement starts, counted from 1.
+pub fn split_script_with_lines(script: &str) -> Vec<(usize, String)> {
+    let (mut line, mut counted) = (1, 0);
+    let numbered = |piece: Piece| {
+        let start = script.len() - piece.remaining;
+        line += script[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+        (line, piece.text)
+    };
+    statements(script, |_, _| ()).filter(|piece| !piece.text.is_empty()).map(numbered).collect()
 }
 
 /// Whether no statement is left open, so that a shell can run the text instead of asking for another line.
@@ -64,6 +75,8 @@ pub fn hide_properties(statement: &str, is_secret: impl Fn(&str) -> bool) -> Str
 struct Piece {
     text: String,
     terminated: bool,
+    /// The bytes of the script from its start on.
+    remaining: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +124,7 @@ fn skip_comments(mut text: &str) -> &str {
 
 /// `visit` is told how many bytes of the script were left.
 fn take_statement(rest: &mut &str, mut visit: impl FnMut(usize, &str)) -> Piece {
-    let language = Language::of(rest);
+    let (language, remaining) = (Language::of(rest), rest.len());
     let mut text = String::new();
     while let Some(first) = rest.chars().next().filter(|&first| first != ';') {
         let (length, keep) = match (rest.as_bytes(), language) {
@@ -137,5 +150,5 @@ fn take_statement(rest: &mut &str, mut visit: impl FnMut(usize, &str)) -> Piece 
     }
     let terminated = !rest.is_empty();
     *rest = rest.strip_prefix(';').unwrap_or(rest);
-    Piece { text: text.trim_end().replace("\r\n", "\n"), terminated }
+    Piece { text: text.trim_end().replace("\r\n", "\n"), terminated, remaining }
 }

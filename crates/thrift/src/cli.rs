@@ -21,7 +21,7 @@ enums! {
         EXECUTE_STATEMENT = 0, GET_TYPE_INFO = 1, GET_CATALOGS = 2, GET_SCHEMAS = 3, GET_TABLES = 4,
         GET_TABLE_TYPES = 5, GET_COLUMNS = 6, GET_FUNCTIONS = 7, UNKNOWN = 8,
     }
-    OperationState { RUNNING = 1, FINISHED = 2, CANCELED = 3, ERROR = 5, PENDING = 7, TIMED_OUT = 8 }
+    OperationState { INITIALIZED = 0, RUNNING = 1, FINISHED = 2, CANCELED = 3, ERROR = 5, PENDING = 7, TIMED_OUT = 8 }
     JobStatus { IN_PROGRESS = 0, COMPLETE = 1, NOT_AVAILABLE = 2 }
     Orientation { NEXT = 0, FIRST = 4 }
     InfoType {

@@ -8,7 +8,7 @@ mod resources;
 mod set;
 mod words;
 
-use skep_config::{ResourceKind, keys};
+use skep_config::{ResourceKind, Settings, keys};
 use skep_error::{Error, Result};
 
 use crate::{Output, Session};
@@ -29,6 +29,15 @@ enum Command {
 pub(crate) async fn run(statement: &str, session: &mut Session) -> Option<Result<Output>> {
     let (command, arguments) = recognize(statement)?;
     Some(execute(command, arguments.trim(), session).await)
+}
+
+/// As [`run`], but `dfs` is only checked. Gives whether the command may have changed the session.
+pub(crate) async fn rehearse(statement: &str, session: &mut Session) -> Option<Result<bool>> {
+    Some(match recognize(statement)? {
+        (Command::Dfs, arguments) => words::split(arguments.trim()).and_then(|words| dfs::parse(&words).map(|_| false)),
+        (Command::List(_), _) => Ok(false),
+        (command, arguments) => execute(command, arguments.trim(), session).await.map(|_| true),
+    })
 }
 
 /// Whether `statement` is a command. Hive prints neither `OK`, a time nor a header for those.
@@ -55,16 +64,35 @@ fn recognize(statement: &str) -> Option<(Command, &str)> {
     }
 }
 
+/// A session stays with the metastore that it was opened on, and a script cannot lift `skep.read.only`.
+fn keeping_the_sessions_footing<T>(
+    settings: &mut Settings,
+    change: impl FnOnce(&mut Settings) -> Result<T>,
+) -> Result<T> {
+    let before = settings.clone();
+    let outcome = change(settings)?;
+    let name = if before.flag(keys::SKEP_READ_ONLY) && !settings.flag(keys::SKEP_READ_ONLY) {
+        keys::SKEP_READ_ONLY.name
+    } else if !before.list(keys::METASTORE_URIS).eq(settings.list(keys::METASTORE_URIS)) {
+        keys::METASTORE_URIS.name
+    } else {
+        return Ok(outcome);
+    };
+    *settings = before;
+    Err(Error::denied(format!("Cannot modify {name} at runtime"))
+        .with_hint("give it with --hiveconf, or in hive-site.xml"))
+}
+
 async fn execute(command: Command, arguments: &str, session: &mut Session) -> Result<Output> {
     let control = session.control();
     let settings = session.settings_mut();
     Ok(match command {
-        Command::Set => match set::set(arguments, settings)? {
+        Command::Set => match keeping_the_sessions_footing(settings, |settings| set::set(arguments, settings))? {
             lines if lines.is_empty() => Output::none(),
             lines => Output::lines("set", lines),
         },
         Command::Reset => {
-            set::reset(arguments, settings)?;
+            keeping_the_sessions_footing(settings, |settings| set::reset(arguments, settings))?;
             Output::none()
         }
         // Every statement looks functions up in the catalog, so none is ever out of date.

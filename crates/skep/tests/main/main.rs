@@ -1,10 +1,13 @@
 //! Tests that run the real program. They share one binary, because linking the engine is slow.
 
+mod check;
 mod cluster;
 mod commands;
 mod conflicts;
 mod crash;
 mod examples;
+mod fsck;
+mod hcat;
 mod ingest;
 mod orcfiledump;
 mod scripts;

@@ -77,6 +77,9 @@ struct Invocation<'a> {
 
 pub(super) fn run(words: &[String], settings: &Settings, is_cancelled: &dyn Fn() -> bool) -> Result<Vec<Line>> {
     let (subcommand, name, options, operands) = parse(words)?;
+    if !["-cat", "-count", "-du", "-ls", "-lsr", "-test"].contains(&name) {
+        settings.check_writable(&format!("dfs {name}"))?;
+    }
     let operands = &qualified(name, operands, settings)?;
     (subcommand.run)(&Invocation { name, options, operands, settings, storage: Storage::new(settings), is_cancelled })
 }
