@@ -21,7 +21,7 @@ structs! {
     Get { 1 row: Vec<u8>, 2 columns: Option<Vec<Column>>, 6 filter: Option<String> }
     Scan {
         1 start: Vec<u8>, 2 stop: Option<Vec<u8>>, 3 columns: Option<Vec<Column>>, 4 caching: Option<i32>,
-        7 filter: Option<String>, 12 cache_blocks: bool, 15 limit: Option<i32>,
+        7 filter: Option<String>, 11 reversed: Option<bool>, 12 cache_blocks: bool, 15 limit: Option<i32>,
     }
 }
 

@@ -16,14 +16,16 @@ pub(super) fn apply(table: &mut Table, create: &ast::CreateTable) -> Result<()> 
     let Some(ast::StoredBy { class, properties }) = &create.stored_by else { return Ok(()) };
     let handler = storage_handler(&class.value).map_err(|error| error.at(class.span))?;
     let serde = handler.classes().serde;
-    if create.file_format.is_some()
-        || matches!(&create.row_format, Some(RowFormat::Serde { class, .. }) if class.value != serde)
-    {
+    let (named, its_properties) = match &create.row_format {
+        Some(RowFormat::Serde { class, properties }) => (class.value.as_str(), &properties[..]),
+        _ => (serde, &[][..]),
+    };
+    if create.file_format.is_some() || named != serde {
         return Err(Error::semantic(format!("{} decides the table's formats and SerDe", class.value)).at(class.span));
     }
     let storage = &mut table.storage;
     (storage.input_format, storage.output_format, storage.serde.library) = (String::new(), String::new(), serde.into());
-    storage.serde.parameters.extend(parameters(properties));
+    storage.serde.parameters.extend([its_properties, properties].into_iter().flat_map(parameters));
     table.parameters.insert(parameter::STORAGE_HANDLER.into(), class.value.clone());
     Ok(())
 }

@@ -143,7 +143,9 @@ pub(super) fn classes(format: &FileFormat, context: &Context) -> Result<Classes>
                 Some((_, name)) => Classes::named(name, context)?.output_format,
                 None => known_class(output, "output format", |classes| classes.output_format, OTHER_OUTPUT_FORMATS)?,
             },
-            serde: written.as_ref().map_or_else(|| Ok(Classes::named("TEXTFILE", context)?.serde), |class| serde(class, context))?,
+            serde: written
+                .as_ref()
+                .map_or_else(|| Ok(Classes::named("TEXTFILE", context)?.serde), |class| serde(class, context))?,
         }),
     }
 }
@@ -154,13 +156,17 @@ pub(super) fn input_format(class: &ast::Text) -> Result<String> {
 
 pub(super) fn serde(class: &ast::Text, context: &Context) -> Result<String> {
     let others = Vec::from_iter(serde_classes().chain(OTHER_SERDES.iter().copied()));
-    let Err(unknown) = known_class(class, "SerDe", |classes| classes.serde, &others) else { return Ok(class.value.clone()) };
+    let Err(unknown) = known_class(class, "SerDe", |classes| classes.serde, &others) else {
+        return Ok(class.value.clone());
+    };
     match context.java.check_serde(&class.value) {
         Ok(()) => Ok(class.value.clone()),
         // It is a misspelling of one of ours.
         Err(_) if unknown.hint().is_some() => Err(unknown),
         Err(refusal) if refusal.kind() == skep_error::Kind::Denied => Err(refusal),
-        Err(cause) => Err(unknown.with_hint(cause.hint().map_or_else(|| cause.to_string(), |hint| format!("{cause}: {hint}")))),
+        Err(cause) => {
+            Err(unknown.with_hint(cause.hint().map_or_else(|| cause.to_string(), |hint| format!("{cause}: {hint}"))))
+        }
     }
 }
 

@@ -104,7 +104,7 @@ fn gives_hives_answers() {
 fn key_ranges_keep_the_rows_that_a_table_of_files_does() {
     let mut session = session();
     let cases = [
-        ("int", "#b", "(n - 150) * 3", ["-30", "0", "256"]),
+        ("int", "#b", "(n - 150) * 3", ["-30", "0", "258"]),
         ("bigint", "#s", "n - 150", ["-15", "0", "15"]),
         ("double", "#b", "(n - 150) / 4", ["-2.25", "0", "7.5"]),
         ("string", "", "concat('k', n)", ["'k1'", "'k15'", "'k2'"]),
@@ -141,20 +141,20 @@ fn a_lookup_reads_only_its_row_and_a_broken_scan_goes_on() {
     session.run(&format!(
         "create table tapped (k string, a string, b string) ${{by}} ('hbase.columns.mapping'=':key,c:a,c:b')
              tblproperties ('skep.hbase.split.keys'='row-8,row-9');
-         insert into tapped select concat('row-', n), concat('a-', n), repeat('b', 200) from {}",
-        numbers(30_000)
+         insert into tapped select concat('row-', n), concat('a-', n), repeat('b', 2000) from {}",
+        numbers(20_000)
     ));
-    let (address, replies) = tap(4 << 20);
+    let (address, replies) = tap(3 << 20);
     session.run(&format!("set skep.hbase.gateway={address}"));
     assert_eq!(session.run("select a from tapped where k = 'row-77'"), ["a-77"]);
     let seen = String::from_utf8_lossy(&replies.lock().unwrap()).into_owned();
     assert_eq!((seen.matches("row-").count(), seen.contains("bbbb")), (1, false));
 
     let totals = session.run("select count(*), count(distinct k), sum(length(b)) from tapped");
-    assert_eq!(totals, ["30000\t30000\t6000000"]);
+    assert_eq!(totals, ["20000\t20000\t40000000"]);
     assert_eq!(session.run("select k from tapped limit 2"), ["row-0", "row-1"]);
     let plan = session.run("explain select a from tapped where k >= 'row-8'").join("\n");
-    assert!(plan.contains("row keys: ['row-8', end)") && plan.contains("splits: 2"), "{plan}");
+    assert!(plan.contains("row keys: ['row-8', end)") && plan.contains("regions: 2"), "{plan}");
     session.run("drop table tapped");
 }
 

@@ -46,12 +46,23 @@ impl Cells {
         Scan { start, stop, columns, filter: self.filter(), cache_blocks: self.keeps_blocks, ..Scan::default() }
     }
 
-    /// The first rows of a range, in one call.
     pub async fn first_rows(&self, connection: &mut Connection, range: &KeyRange, count: usize) -> Result<Rows> {
-        let (table, count) = (connection.gateway.table().to_owned(), count as i32);
-        let scan = Scan { caching: Some(count), limit: Some(count), ..self.scan(range) };
-        connection.call(READ, "getScannerResults", &[&table, &scan, &count]).await
+        in_one_call(connection, self.scan(range), count).await
     }
+
+    /// The first and the last key, if the range has rows. The last may be the one at which it ends.
+    pub async fn outermost_keys(connection: &mut Connection, range: &KeyRange) -> Result<Option<[Vec<u8>; 2]>> {
+        let (start, stop) = (range.end.clone().unwrap_or_default(), Some(range.start.clone()));
+        let backwards = Scan { start, stop, reversed: Some(true), ..Self::KEYS.scan(range) };
+        let pages = [Self::KEYS.first_rows(connection, range, 1).await?, in_one_call(connection, backwards, 1).await?];
+        Ok(pages.iter().filter_map(|page| Some(page.bytes[page.rows.first()?.key.clone()].to_vec())).collect_array())
+    }
+}
+
+async fn in_one_call(connection: &mut Connection, scan: Scan, count: usize) -> Result<Rows> {
+    let (table, count) = (connection.gateway.table().to_owned(), count as i32);
+    let scan = Scan { caching: Some(count), limit: Some(count), ..scan };
+    connection.call(READ, "getScannerResults", &[&table, &scan, &count]).await
 }
 
 /// No page is empty or has more than `most_rows`. The pages end once they have given `limit` rows.

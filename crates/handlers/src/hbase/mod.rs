@@ -1,9 +1,10 @@
 //! HBase, through version 2 of its Thrift gateway. Cells are laid out as Hive's handler has them.
 //!
 //! A [`mapping`] says which cells each column stands for. A scan turns its condition into [`ranges`] of row keys, in
-//! [`keys`], and cuts those at the regions. Then [`fetch`] gets pages of rows, and [`decode`] makes arrays of them.
+//! [`keys`], which [`divide`] cuts at the regions. Then [`fetch`] gets pages of rows, and [`decode`] makes arrays of them.
 
 mod decode;
+mod divide;
 mod encode;
 mod fetch;
 mod gateway;

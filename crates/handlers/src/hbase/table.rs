@@ -1,4 +1,4 @@
-//! One table of HBase: its definition, and the division of its rows among regions.
+//! One table of HBase: its definition, and the ways to its rows.
 
 use arrow::array::RecordBatch;
 use async_trait::async_trait;
@@ -6,15 +6,15 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use itertools::Itertools;
 use skep_error::{Error, Result};
-use skep_thrift::hbase::{Durability, Family, Region, RegionLocation, TableDescriptor};
+use skep_thrift::hbase::{Durability, Family, TableDescriptor};
 
 use super::decode::Decoder;
+use super::divide::divide;
 use super::encode::Writer;
 use super::fetch::{Cells, pages};
 use super::gateway::{Connection, Gateway};
 use super::keys::Keys;
 use super::mapping::Mapping;
-use super::ranges::{KeyRange, intersection};
 use crate::{Condition, Division, Piece, Request, RowWriter, StoreSpec, StoredTable};
 
 /// Hive's settings for going round the region servers, to their files.
@@ -23,14 +23,6 @@ pub(super) const WRITES_HFILES: &str = "hive.hbase.generatehfiles";
 
 /// The keys at which the regions of a new table start, with commas between.
 const SPLIT_KEYS: &str = "skep.hbase.split.keys";
-
-/// The gateway does not tell a region's size. So a scan that is small is found out by reading its keys, and any other
-/// is taken to be large.
-const PROBED_ROWS: usize = 1024;
-const PROBED_RANGES: usize = 8;
-const ROWS_PER_REGION: u64 = 4 << 20;
-const LOOKUPS_PER_PIECE: usize = 1024;
-const SHOWN_RANGES: usize = 8;
 
 pub(super) struct HBaseTable {
     pub spec: StoreSpec,
@@ -69,28 +61,7 @@ impl StoredTable for HBaseTable {
             return Err(Error::unsupported(format_args!("Reading the snapshot that {SNAPSHOT} names")));
         }
         let mapping = self.mapping()?;
-        let (mut connection, Keys { ranges, are_lookups }) =
-            (self.verified(&mapping).await?, Keys::meeting(condition, &mapping));
-        let (groups, rows): (Vec<Vec<KeyRange>>, _) = if are_lookups {
-            (ranges.chunks(LOOKUPS_PER_PIECE).map(Vec::from).collect(), ranges.len() as u64)
-        } else if let Some(rows) = count_if_few(&mut connection, &ranges).await? {
-            (vec![ranges.clone()], rows)
-        } else {
-            let groups = self.by_region(&mut connection, &ranges).await?;
-            let rows = groups.len() as u64 * ROWS_PER_REGION;
-            (groups, rows)
-        };
-        let description = [
-            ("hbase table", self.spec.name.clone()),
-            ("row keys", describe(&ranges)),
-            ("splits", groups.len().to_string()),
-        ];
-        let pieces = groups.into_iter().map(|ranges| serde_json::to_value(ranges).map(Piece).map_err(Error::internal));
-        Ok(Division {
-            pieces: pieces.try_collect()?,
-            rows,
-            description: description.map(|(name, value)| (name.into(), value)).into(),
-        })
+        divide(&mut self.verified(&mapping).await?, Keys::meeting(condition, &mapping)).await
     }
 
     fn read(&self, piece: &Piece, request: Request) -> Result<BoxStream<'static, Result<RecordBatch>>> {
@@ -156,38 +127,5 @@ impl HBaseTable {
             ))),
             None => Ok(connection),
         }
-    }
-
-    /// Only where regions start is taken from HBase, so that a split or a replica can neither lose nor repeat a row.
-    async fn by_region(&self, connection: &mut Connection, ranges: &[KeyRange]) -> Result<Vec<Vec<KeyRange>>> {
-        let regions: Vec<RegionLocation> =
-            connection.call("read", "getAllRegionLocations", &[&self.gateway.table()]).await?;
-        let starts = regions.into_iter().filter_map(|RegionLocation { region: Region { start } }| start);
-        let starts = starts.chain([Vec::new()]).sorted().dedup().collect_vec();
-        let regions =
-            (0..starts.len()).map(|at| KeyRange { start: starts[at].clone(), end: starts.get(at + 1).cloned() });
-        Ok(regions.map(|region| intersection(ranges, &[region])).filter(|ranges| !ranges.is_empty()).collect())
-    }
-}
-
-async fn count_if_few(connection: &mut Connection, ranges: &[KeyRange]) -> Result<Option<u64>> {
-    let (keys, spans): (Vec<_>, Vec<_>) = ranges.iter().partition(|range| range.is_one_key());
-    let mut rows = keys.len();
-    for range in &spans {
-        if rows >= PROBED_ROWS || spans.len() > PROBED_RANGES {
-            return Ok(None);
-        }
-        rows += Cells::KEYS.first_rows(connection, range, PROBED_ROWS - rows).await?.rows.len();
-    }
-    Ok((rows < PROBED_ROWS).then_some(rows as u64))
-}
-
-fn describe(ranges: &[KeyRange]) -> String {
-    let shown = ranges.iter().take(SHOWN_RANGES).join(", ");
-    match ranges {
-        [] => "none".into(),
-        [all] if *all == KeyRange::default() => "all".into(),
-        _ if ranges.len() > SHOWN_RANGES => format!("{shown} and {} more", ranges.len() - SHOWN_RANGES),
-        _ => shown,
     }
 }
