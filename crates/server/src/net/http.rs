@@ -1,4 +1,4 @@
-//! HTTP: a Thrift call in each `POST`, the health check and the metrics.
+//! HTTP: the login, and HiveServer2's port, which has a Thrift call in each `POST`, the health check and the metrics.
 
 use std::collections::HashMap;
 use std::io;
@@ -17,10 +17,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use skep_auth::Kerberos;
 use skep_config::keys;
-use skep_error::{Error, Result};
+use skep_error::{Error, Kind, Result};
 use skep_thrift::{ExceptionKind, Message};
 
-use super::{Peer, REFUSED_CALL_BYTES, Stream};
+use super::{Peer, REFUSED_CALL_BYTES, Stream, origin};
 use crate::hs2::Handler;
 use crate::service::Caller;
 
@@ -29,14 +29,19 @@ const IDLE_CONNECTION: Duration = Duration::from_secs(30 * 60);
 const THRIFT: &str = "application/x-thrift";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(super) async fn serve(stream: impl Stream, peer: Peer) -> io::Result<()> {
+pub(super) async fn serve(stream: impl Stream, peer: Peer, site: Option<Router>) -> io::Result<()> {
     let mut connection = http1::Builder::new();
     connection.timer(TokioTimer::new()).header_read_timeout(IDLE_CONNECTION);
-    let routes = Router::new()
-        .route("/metrics", get(metrics))
-        .route("/ingest/{table}", post(super::ingest::post))
-        .fallback(call)
-        .layer(middleware::from_fn_with_state(peer.clone(), admit))
+    let has_pages = site.is_some();
+    let routes = match site {
+        Some(site) => Router::new().fallback_service(site),
+        None => Router::new()
+            .route("/metrics", get(metrics))
+            .route("/ingest/{table}", post(super::ingest::post))
+            .fallback(call),
+    };
+    let routes = routes
+        .layer(middleware::from_fn_with_state((peer.clone(), has_pages), admit))
         .route("/health", get(health))
         .layer(DefaultBodyLimit::max(peer.message_limit()))
         .with_state(peer);
@@ -79,14 +84,18 @@ async fn call(State(peer): State<Peer>, Extension(mut caller): Extension<Caller>
 }
 
 /// Lets through only a request that is at the right port and from a known user, and gives it its [`Caller`].
-async fn admit(State(peer): State<Peer>, mut request: Request, next: Next) -> Response {
+async fn admit(State((peer, has_pages)): State<(Peer, bool)>, mut request: Request, next: Next) -> Response {
     if let Some(mismatch) = peer.mismatch {
         peer.refuse("transport", mismatch);
         return explain(request, mismatch, (StatusCode::BAD_REQUEST, format!("{mismatch}\n"))).await;
     }
     // Only browsers send it. Any page that the user visits could otherwise reach a server on their own machine.
-    if request.headers().contains_key(header::ORIGIN) {
+    if !has_pages && request.headers().contains_key(header::ORIGIN) {
         return (StatusCode::FORBIDDEN, "Requests from web pages are refused\n").into_response();
+    }
+    if has_pages && let Err(refusal) = origin::check(request.method(), request.headers(), &peer.service.settings) {
+        peer.refuse("origin", refusal.message());
+        return (StatusCode::FORBIDDEN, format!("{refusal}\n")).into_response();
     }
     let authenticator = &peer.service.authenticator;
     let mut caller = Caller { user: None, acting_for: None, address: peer.address };
@@ -115,6 +124,17 @@ async fn admit(State(peer): State<Peer>, mut request: Request, next: Next) -> Re
             let challenge = challenge(&peer, &refusal);
             if is_mismatch { explain(request, &format!("401: {refusal}"), challenge).await } else { challenge }
         }
+    }
+}
+
+/// The status that answers an error.
+pub(crate) fn status_of(error: &Error) -> StatusCode {
+    match error.kind() {
+        Kind::Denied => StatusCode::FORBIDDEN,
+        Kind::Conflict => StatusCode::CONFLICT,
+        Kind::Parse | Kind::Semantic | Kind::Unsupported => StatusCode::BAD_REQUEST,
+        Kind::Execution => StatusCode::UNPROCESSABLE_ENTITY,
+        Kind::Cancelled | Kind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
 

@@ -2,12 +2,12 @@
 
 use axum::body::Bytes;
 use axum::extract::{Extension, Path, Query, State};
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use skep_driver::{Receipt, RecordFormat, StreamOptions};
-use skep_error::{Error, Kind, Result};
+use skep_error::{Error, Result};
 
-use super::Peer;
+use super::{Peer, status_of};
 use crate::service::{Batch, Caller};
 
 pub(super) async fn post(
@@ -28,7 +28,7 @@ pub(super) async fn post(
             let body = format!("{{\"rows\":{rows},\"repeat\":{is_repeat}}}\n");
             ([(header::CONTENT_TYPE, "application/json")], body).into_response()
         }
-        Err(error) => (status(&error), format!("{}\n", error.render(""))).into_response(),
+        Err(error) => (status_of(&error), format!("{}\n", error.render(""))).into_response(),
     }
 }
 
@@ -46,14 +46,4 @@ fn apply((name, value): (String, String), batch: &mut Batch, caller: &mut Caller
         _ => return Err(invalid().with_hint("there are format=json, delimiter, partition, token and doAs")),
     }
     Ok(())
-}
-
-fn status(error: &Error) -> StatusCode {
-    match error.kind() {
-        Kind::Denied => StatusCode::FORBIDDEN,
-        Kind::Conflict => StatusCode::CONFLICT,
-        Kind::Parse | Kind::Semantic | Kind::Unsupported => StatusCode::BAD_REQUEST,
-        Kind::Execution => StatusCode::UNPROCESSABLE_ENTITY,
-        Kind::Cancelled | Kind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-    }
 }

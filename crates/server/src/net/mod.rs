@@ -1,24 +1,27 @@
-//! The two ports. A connection's first byte says what it speaks, so a client at the wrong one is told so in its own terms.
+//! The ports. A connection's first byte says what it speaks, so a client at the wrong one is told so in its own terms.
 
 mod binary;
 mod http;
 mod ingest;
+mod origin;
+mod port;
 
 use std::convert::Infallible;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use skep_config::keys::{self, Integer};
 use skep_error::{Error, Result};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio_util::either::Either;
 
 use crate::service::{Caller, Service};
+pub(crate) use http::status_of;
 
-const BACKLOG: u32 = 1024;
 /// After a failure to accept, which is most often for want of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// The first byte of a TLS handshake.
@@ -36,11 +39,14 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 pub(crate) enum Mode {
     Binary,
     Http,
+    Metastore,
 }
 
 pub(crate) struct Listener {
     socket: TcpListener,
     mode: Mode,
+    /// What an HTTP port serves in the place of HiveServer2.
+    site: Option<Router>,
 }
 
 /// A connection, with what is known of it before its first call.
@@ -58,32 +64,32 @@ impl Listener {
         let (name, port) = match mode {
             Mode::Binary => ("binary", keys::SERVER_PORT),
             Mode::Http => ("http", keys::SERVER_HTTP_PORT),
+            Mode::Metastore => return Self::bind_metastore(service).await,
         };
         let chosen = service.settings.text(keys::SERVER_TRANSPORT_MODE);
         if !chosen.eq_ignore_ascii_case(name) && !chosen.eq_ignore_ascii_case("all") {
             return Ok(None);
         }
-        let address = address(port, service).await?;
-        service.authenticator.check_listener(address.ip())?;
-        let listen = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-            socket.set_reuseaddr(true)?;
-            // Connections inherit it, so that the sessions of a machine that has vanished are closed in the end.
-            socket.set_keepalive(true)?;
-            socket.bind(address)?;
-            socket.listen(BACKLOG)
-        };
         // A configuration that was written for Hive has not asked for the HTTP port, so another server may have it.
         let is_optional = mode == Mode::Http
             && [port.name, keys::SERVER_TRANSPORT_MODE.name].iter().all(|key| !service.settings.is_chosen(key));
-        match listen() {
-            Ok(socket) => Ok(Some(Self { socket, mode })),
-            Err(error) if is_optional && error.kind() == io::ErrorKind::AddrInUse => {
-                tracing::warn!(%address, "the HTTP port is taken, so HTTP is off");
-                Ok(None)
-            }
-            Err(cause) => Err(Error::io("listen on", address, cause).with_hint(format!("change {}", port.name))),
+        Ok(port::open(port, is_optional, service).await?.map(|socket| Self { socket, mode, site: None }))
+    }
+
+    /// `None` too if the catalog is another metastore's, whose clients can ask that one.
+    async fn bind_metastore(service: &Service) -> Result<Option<Self>> {
+        if service.settings.list(keys::METASTORE_URIS).next().is_some() {
+            return Ok(None);
         }
+        let newer = Some(keys::METASTORE_THRIFT_PORT).filter(|port| service.settings.is_chosen(port.name));
+        let socket = port::open_extra(newer.unwrap_or(keys::METASTORE_PORT), service).await?;
+        Ok(socket.map(|socket| Self { socket, mode: Mode::Metastore, site: None }))
+    }
+
+    /// Serves `routes` on a port of their own, to the server's users and to no other site's pages. Each request has its
+    /// [`Caller`] as an extension. `None` if the port is off, or is the default and taken.
+    pub async fn bind_site(port: Integer, routes: Router, service: &Service) -> Result<Option<Self>> {
+        Ok(port::open_extra(port, service).await?.map(|socket| Self { socket, mode: Mode::Http, site: Some(routes) }))
     }
 
     pub fn address(&self) -> Option<String> {
@@ -95,7 +101,7 @@ impl Listener {
             match self.socket.accept().await {
                 Ok((stream, address)) => {
                     let peer = Peer { service: service.clone(), address: address.ip().to_canonical(), mismatch: None };
-                    tokio::spawn(peer.serve(stream, self.mode));
+                    tokio::spawn(peer.serve(stream, self.mode, self.site.clone()));
                 }
                 Err(error) => {
                     tracing::error!(%error, "cannot accept a connection");
@@ -106,21 +112,8 @@ impl Listener {
     }
 }
 
-async fn address(port: Integer, service: &Service) -> Result<SocketAddr> {
-    let number = u16::try_from(service.settings.integer(port));
-    let number = number.map_err(|_| Error::execution(format!("{} must be from 0 to 65535", port.name)))?;
-    match service.settings.text(keys::SERVER_BIND_HOST).trim() {
-        "" => Ok((Ipv4Addr::LOCALHOST, number).into()),
-        host => {
-            let found =
-                tokio::net::lookup_host((host, number)).await.map_err(|cause| Error::io("find", host, cause))?;
-            found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| Error::io("find", host, "it has no address"))
-        }
-    }
-}
-
 impl Peer {
-    async fn serve(mut self, stream: TcpStream, mode: Mode) {
+    async fn serve(mut self, stream: TcpStream, mode: Mode, site: Option<Router>) {
         let _counted = self.service.metrics.count_connection();
         let outcome = match self.within_login_time(self.secure(stream)).await {
             Ok(Some((stream, first, is_secure))) => {
@@ -129,6 +122,8 @@ impl Peer {
                     _ if !is_secure && self.service.authenticator.tls().is_some() => {
                         Some("This server expects TLS, and the client does not use it: connect with ssl=true")
                     }
+                    _ if site.is_some() && !is_http => Some("This port is not HiveServer2's: connect to that one"),
+                    Mode::Metastore if is_http => Some("This port is the metastore's, which has no HTTP transport"),
                     Mode::Binary if is_http => Some(
                         "This port expects the binary transport, and the client uses HTTP: leave out \
                          transportMode=http, or connect to the HTTP port",
@@ -140,9 +135,9 @@ impl Peer {
                     _ => None,
                 };
                 if is_http {
-                    http::serve(stream, self.clone()).await
+                    http::serve(stream, self.clone(), site).await
                 } else {
-                    binary::serve(stream, first, &self).await
+                    binary::serve(stream, first, mode, &self).await
                 }
             }
             // A probe of the port.
