@@ -2,9 +2,10 @@
 
 use skep_analyzer::{Analyzed, Command};
 use skep_config::keys;
+use skep_exec::Plan;
 
 use crate::stages::{StagePlan, Task};
-use crate::{Session, explain};
+use crate::{Session, Trace, explain};
 
 /// Given to [`Session::execute_watched`].
 pub trait Watcher: Send + Sync {
@@ -13,6 +14,9 @@ pub trait Watcher: Send + Sync {
 
     /// A line for the log that the client shows.
     fn log(&self, line: &str);
+
+    /// Where the statement is to keep its stages.
+    fn trace(&self) -> &Trace;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,26 +41,38 @@ impl Work {
     }
 }
 
-pub(crate) fn log_plan(plan: &StagePlan, session: &Session) {
-    if let Some(watcher) = session.watcher()
-        && session.settings().flag(keys::LOG_EXPLAIN_OUTPUT)
-        && let Ok(lines) = explain::stage_lines(plan, session.settings())
+/// Tells of the stages that are about to run.
+pub(crate) fn announce(plan: &StagePlan, session: &Session) {
+    let (Some(watcher), settings) = (session.watcher(), session.settings()) else { return };
+    watcher.trace().follow(plan, settings);
+    for (position, _) in plan.stages.iter().enumerate().filter(|(_, stage)| matches!(stage.task, Task::Shared(_))) {
+        finish_stage(position, session);
+    }
+    if settings.flag(keys::LOG_EXPLAIN_OUTPUT)
+        && let Ok(lines) = explain::stage_lines(plan, settings)
     {
         watcher.log(&format!("EXPLAIN output: {}", lines.join("\n")));
     }
 }
 
-/// Logs the start of each stage, under the number that `EXPLAIN` gives it.
+/// Tells of the source of a multi-insert, which runs before there are other stages.
+pub(crate) fn announce_source(operators: &Plan, session: &Session) {
+    let mut plan = StagePlan::default();
+    plan.push(Task::Shared(operators.clone()), None);
+    session.watcher().iter().for_each(|watcher| watcher.trace().follow(&plan, session.settings()));
+}
+
+pub(crate) fn finish_stage(position: usize, session: &Session) {
+    session.watcher().iter().for_each(|watcher| watcher.trace().finish(position, session.settings()));
+}
+
+/// Tells of the start of each stage, under the number that `EXPLAIN` gives it.
 pub(crate) fn stage_logger(plan: &StagePlan, session: &Session) -> impl Fn(usize, &Task) + use<> {
     let watcher = session.watcher().cloned();
-    let delivering = plan.stages.iter().position(|stage| matches!(stage.task, Task::Fetch { .. } | Task::Move(_)));
+    let numbers: Vec<_> = (0..plan.stages.len()).map(|position| plan.number(position)).collect();
     move |position, task| {
         let Some(watcher) = &watcher else { return };
-        let number = match delivering {
-            Some(first) if position == first => 0,
-            Some(first) if position < first => position + 1,
-            _ => position,
-        };
+        watcher.trace().start(position);
         let kind = match task {
             Task::Fetch { .. } => return,
             Task::Ddl(_) => "DDL",
@@ -64,6 +80,6 @@ pub(crate) fn stage_logger(plan: &StagePlan, session: &Session) -> impl Fn(usize
             Task::Statistics | Task::Analyze(_) => "STATS",
             _ => "MAPRED",
         };
-        watcher.log(&format!("Starting task [Stage-{number}:{kind}] in serial mode"));
+        watcher.log(&format!("Starting task [Stage-{}:{kind}] in serial mode", numbers[position]));
     }
 }

@@ -1,19 +1,23 @@
 //! HiveServer2 for stock clients.
 //!
 //! [`net`] takes connections and finds out whom they are from, [`hs2`] speaks TCLIService, and [`service`] has the
-//! sessions and operations, which know of no protocol. `docs/server.md` is the manual.
+//! sessions and operations, which know of no protocol. [`web`] is the web interface. `docs/server.md` is the manual.
 
 mod hs2;
 mod logging;
+mod metastore;
 mod metrics;
 mod net;
+mod notify;
 mod service;
+mod web;
+mod webhcat;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use skep_config::{Home, Settings};
+use skep_config::{Home, Settings, keys};
 use skep_error::{Error, Result};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -41,12 +45,20 @@ async fn run(home: Home, settings: Settings, release_memory: fn()) -> Result<()>
     let mut signals = StopSignals::listen()?;
     let service = Arc::new(Service::open(home, settings).await?);
     service.start_compactor()?;
-    let listeners = [Listener::bind(Mode::Binary, &service).await?, Listener::bind(Mode::Http, &service).await?];
-    let [binary, http] = listeners.each_ref().map(|listener| listener.as_ref()?.address());
+    let feed = notify::Feed::new(service.warehouse.metastore().clone());
+    let listeners = [
+        Listener::bind(Mode::Binary, &service).await?,
+        Listener::bind(Mode::Http, &service).await?,
+        Listener::bind(Mode::Metastore, &service).await?,
+        web::bind(&service).await?,
+        Listener::bind_site(keys::WEBHCAT_PORT, webhcat::routes(&service, feed.clone()), &service).await?,
+    ];
+    let [binary, http, metastore, web, webhcat] = listeners.each_ref().map(|listener| listener.as_ref()?.address());
+    notify::start_publisher(feed, &service.settings).await?;
     for listener in listeners.into_iter().flatten() {
         tokio::spawn(listener.run(service.clone()));
     }
-    tracing::info!(binary, http, authentication = service.authenticator.name(), "ready");
+    tracing::info!(binary, http, metastore, web, webhcat, authentication = service.authenticator.name(), "ready");
 
     tokio::select! {
         () = signals.next() => tracing::info!("stopping"),

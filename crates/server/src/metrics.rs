@@ -103,7 +103,7 @@ impl Drop for OpenConnection {
     }
 }
 
-fn resident_bytes() -> Option<i64> {
+pub(crate) fn resident_bytes() -> Option<i64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
     Some(kilobytes.parse::<i64>().ok()? << 10)

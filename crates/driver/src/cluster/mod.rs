@@ -104,6 +104,11 @@ impl Placement {
     }
 }
 
+/// The executors and the jobs of the cluster that `skep.scheduler` names.
+pub async fn cluster_status(settings: &Settings) -> Result<skep_cluster::Status> {
+    Client::new(settings.text(keys::SKEP_SCHEDULER).trim(), network(settings)?)?.status().await
+}
+
 fn network(settings: &Settings) -> Result<Network> {
     let keys = [keys::SKEP_SCHEDULER_TLS_AUTHORITY, keys::SKEP_SCHEDULER_TLS_CERTIFICATE, keys::SKEP_SCHEDULER_TLS_KEY];
     let tls = match keys.map(|key| Some(settings.text(key)).filter(|path| !path.is_empty()).map(Path::new)) {

@@ -15,7 +15,7 @@ use super::document::{Entry, Lines, fields, pair, section};
 use super::figures::Cost;
 
 pub(super) struct Dag<'a> {
-    vertices: Vec<Vertex>,
+    pub vertices: Vec<Vertex>,
     /// By number: the edge from each shared subplan that has been shown, and its columns.
     shared: HashMap<usize, ((usize, Edge), Vec<Column>)>,
     pub detail: Detail<'a>,
@@ -31,20 +31,22 @@ enum Kind {
     Union,
 }
 
-struct Vertex {
+pub(super) struct Vertex {
     kind: Kind,
-    operators: Vec<Operator>,
+    pub operators: Vec<Operator>,
     /// How many of them have been given their count of rows, or are to go without.
     counted: usize,
     /// The other end of each edge that is listed under this vertex.
-    edges: Vec<(usize, Edge)>,
+    pub edges: Vec<(usize, Edge)>,
     paths: Lines,
 }
 
-#[derive(Clone)]
-struct Operator {
-    title: &'static str,
-    fields: Lines,
+#[derive(Clone, Default)]
+pub(super) struct Operator {
+    pub title: &'static str,
+    pub fields: Lines,
+    pub rows: Option<usize>,
+    pub cost: Cost,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +64,7 @@ pub(super) enum Edge {
 }
 
 impl Edge {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Simple => "SIMPLE_EDGE",
             Self::Gather => "CUSTOM_SIMPLE_EDGE",
@@ -137,7 +139,7 @@ impl<'a> Dag<'a> {
     pub fn push(&mut self, flow: &mut Flow, title: &'static str, fields: Lines) {
         self.settle(flow);
         for &vertex in &flow.vertices {
-            self.vertices[vertex].operators.push(Operator { title, fields: fields.clone() });
+            self.vertices[vertex].operators.push(Operator { title, fields: fields.clone(), ..Operator::default() });
         }
     }
 
@@ -155,10 +157,22 @@ impl<'a> Dag<'a> {
 
     /// Adds to the last operator with one of these titles, or with any if there are none.
     pub fn annotate(&mut self, flow: &Flow, titles: &[&str], lines: Lines) {
+        self.change_last(flow, titles, |operator| operator.fields.extend(lines.clone()));
+    }
+
+    /// As [`annotate`](Self::annotate), with what the operator has spent.
+    pub fn charge(&mut self, flow: &Flow, titles: &[&str], cost: Cost) {
+        self.change_last(flow, titles, |operator| operator.cost.add(cost));
+        if !self.detail.is_drawn {
+            self.annotate(flow, titles, cost.lines());
+        }
+    }
+
+    fn change_last(&mut self, flow: &Flow, titles: &[&str], change: impl Fn(&mut Operator)) {
         for &vertex in &flow.vertices {
             let mut operators = self.vertices[vertex].operators.iter_mut();
             if let Some(operator) = operators.rfind(|operator| titles.is_empty() || titles.contains(&operator.title)) {
-                operator.fields.extend(lines.clone());
+                change(operator);
             }
         }
     }
@@ -170,8 +184,8 @@ impl<'a> Dag<'a> {
         for &vertex in &flow.vertices {
             let Vertex { operators, counted, .. } = &mut self.vertices[vertex];
             for operator in &mut operators[*counted..] {
-                operator.fields.extend(rows.map(|rows| pair(name, rows)));
-                flow.rows = rows;
+                operator.fields.extend(rows.filter(|_| !self.detail.is_drawn).map(|rows| pair(name, rows)));
+                (operator.rows, flow.rows) = (rows, rows);
             }
             *counted = operators.len();
         }
@@ -222,8 +236,9 @@ impl<'a> Dag<'a> {
     }
 
     /// Ends a flow with an operator, and gives the vertex that stands for it.
-    pub fn end(&mut self, flow: &mut Flow, title: &'static str, fields: Lines) -> usize {
+    pub fn end(&mut self, flow: &mut Flow, title: &'static str, fields: Lines, cost: Cost) -> usize {
         self.push(flow, title, fields);
+        self.charge(flow, &[], cost);
         self.count(flow, flow.rows);
         if let [only] = flow.vertices[..] {
             return only;
@@ -236,8 +251,9 @@ impl<'a> Dag<'a> {
     }
 
     fn send(&mut self, flow: &mut Flow, shuffle: &Shuffle) -> (usize, Edge) {
-        let fields = [shuffle.fields(&flow.columns), shuffle.cost.lines()].concat();
-        (self.end(flow, "Reduce Output Operator", fields), shuffle.edge)
+        // A shuffle ends when its receiver has read it, which may be long after the sender is done.
+        let (fields, cost) = (shuffle.fields(&flow.columns), Cost { is_over: None, ..shuffle.cost });
+        (self.end(flow, "Reduce Output Operator", fields, cost), shuffle.edge)
     }
 
     fn add(&mut self, kind: Kind, edges: Vec<(usize, Edge)>) -> usize {
@@ -245,7 +261,7 @@ impl<'a> Dag<'a> {
         self.vertices.len() - 1
     }
 
-    fn name(&self, vertex: usize) -> String {
+    pub fn name(&self, vertex: usize) -> String {
         let kind = match self.vertices[vertex].kind {
             Kind::Map => "Map",
             Kind::Reducer => "Reducer",
@@ -258,7 +274,7 @@ impl<'a> Dag<'a> {
     pub fn processor_tree(&self) -> Option<Lines> {
         let [vertex] = &self.vertices[..] else { return None };
         let mut operators = vertex.operators.clone();
-        *operators.last_mut()? = Operator { title: "ListSink", fields: Lines::new() };
+        *operators.last_mut()? = Operator { title: "ListSink", ..Operator::default() };
         Some([tree(&operators), vertex.paths.clone()].concat())
     }
 
@@ -295,7 +311,7 @@ impl<'a> Dag<'a> {
 
 /// Each operator stands beneath the one that feeds it.
 fn tree(operators: &[Operator]) -> Lines {
-    let Some((Operator { title, fields }, rest)) = operators.split_first() else { return Lines::new() };
+    let Some((Operator { title, fields, .. }, rest)) = operators.split_first() else { return Lines::new() };
     let children = (!rest.is_empty()).then(|| Entry::titled(None, "children", 0, tree(rest)));
     section(title, 2, fields.iter().cloned().chain(children))
 }

@@ -42,7 +42,10 @@ impl Entry {
     fn write_text(&self, margin: usize, lines: &mut Vec<String>) {
         // A delimiter or a view's text may hold a line feed.
         let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-        lines.extend(self.line.iter().map(|line| " ".repeat(margin) + &line.chars().map(escape).join("")));
+        lines.extend(self.line.iter().map(|line| match line.contains(char::is_control) {
+            true => " ".repeat(margin) + &line.chars().map(escape).join(""),
+            false => " ".repeat(margin) + line,
+        }));
         self.body.iter().for_each(|entry| entry.write_text(margin + self.indent, lines));
     }
 

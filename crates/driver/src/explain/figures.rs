@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use datafusion::physical_expr::ScalarFunctionExpr;
+use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateOutputMode};
 use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::metrics::MetricValue;
 use datafusion::physical_plan::union::{InterleaveExec, UnionExec};
 use skep_exec::{CONTENDS, HiveSource, Plan, SharedExec};
 use skep_optimizer::{Estimates, Place};
@@ -14,8 +16,12 @@ use super::document::{Lines, fields};
 /// What an operator spent, in all its threads together and without waiting for its input.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cost {
-    time: Option<Duration>,
-    spilled: usize,
+    pub time: Option<Duration>,
+    pub spilled: usize,
+    /// The bytes that a scan has read, and that it has to.
+    pub scanned: Option<(u64, u64)>,
+    /// Whether all its partitions have ended, if it tells.
+    pub is_over: Option<bool>,
 }
 
 impl Cost {
@@ -23,7 +29,19 @@ impl Cost {
         let Some(metrics) = plan.metrics() else { return Self::default() };
         let scanning = metrics.sum_by_name("time_elapsed_processing").map(|time| time.as_usize());
         let nanoseconds = scanning.or(metrics.elapsed_compute());
+        let ends = metrics.iter().filter_map(|metric| match metric.value() {
+            MetricValue::EndTimestamp(end) => Some(end.value().is_some()),
+            _ => None,
+        });
+        let (ends, partitions) = (ends.collect::<Vec<_>>(), plan.output_partitioning().partition_count());
+        let scanned = HiveSource::of(plan.as_ref()).map(|(config, _)| {
+            let files = config.file_groups.iter().flat_map(|group| group.iter());
+            let total = files.map(|file| file.effective_size()).sum();
+            (metrics.sum_by_name("bytes_scanned").map_or(0, |bytes| bytes.as_usize() as u64).min(total), total)
+        });
         Self {
+            scanned,
+            is_over: (!ends.is_empty()).then(|| ends.len() >= partitions && !ends.contains(&false)),
             time: nanoseconds.map(|time| Duration::from_nanos(time as u64)),
             spilled: metrics.spilled_bytes().unwrap_or(0),
         }
@@ -32,6 +50,7 @@ impl Cost {
     pub fn add(&mut self, other: Self) {
         self.time = self.time.into_iter().chain(other.time).reduce(|a, b| a + b);
         self.spilled += other.spilled;
+        (self.scanned, self.is_over) = (other.scanned.or(self.scanned), other.is_over.or(self.is_over));
     }
 
     pub fn lines(self) -> Lines {

@@ -26,7 +26,9 @@ use datafusion::physical_plan::windows::WindowUDFExpr;
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning, WindowExpr};
 use itertools::Itertools;
 use skep_error::{Error, Result};
-use skep_exec::{BucketsExec, ConcatExec, HiveSource, Plan, SharedExec, TransformExec, WindowExec, WriteExec};
+use skep_exec::{
+    BucketsExec, ConcatExec, GenerateExec, HiveSource, Plan, SharedExec, TransformExec, WindowExec, WriteExec,
+};
 
 use super::columns::{name_columns, names, stem};
 use super::dag::{Dag, Edge, Flow, Shuffle};
@@ -143,6 +145,7 @@ impl<'a> Dag<'a> {
         };
         let rows = spec.facts.rows.unwrap_or(rows as u64);
         let scan = fields([
+            ("table", if self.detail.is_drawn { spec.table.clone() } else { String::new() }),
             ("alias", spec.alias.clone()),
             ("filterExpr", filter.clone().unwrap_or_default()),
             ("indexes", source.indexes().join(", ")),
@@ -210,6 +213,9 @@ impl<'a> Dag<'a> {
             let outer = if unnest.options().preserve_nulls() { "true" } else { "" };
             let udtf = [("function name", "inline".into()), ("arguments", lists), ("outer lateral view", outer.into())];
             self.push(flow, "UDTF Operator", fields(udtf));
+            flow.columns = name_columns(&plan.schema(), columns.into_iter().map(|column| column.ty));
+        } else if let Some(generate) = plan.downcast_ref::<GenerateExec>() {
+            self.push(flow, "UDTF Operator", fields([("function", scope.text(&generate.rows))]));
             flow.columns = name_columns(&plan.schema(), columns.into_iter().map(|column| column.ty));
         } else if let Some(transform) = plan.downcast_ref::<TransformExec>() {
             self.push(flow, "Transform Operator", storage::transform(transform, self.detail));

@@ -14,6 +14,8 @@ use skep_thrift::cli::{
 use skep_thrift::{ExceptionKind, Message};
 use uuid::Uuid;
 
+pub(crate) use sessions::HIVE_VERSION;
+
 use crate::service::{Caller, Failure, Id, Question, Service, TablePattern};
 
 type Result<T> = std::result::Result<T, Failure>;
@@ -112,7 +114,7 @@ fn done<T>(_: T) -> StatusResponse {
     StatusResponse::default()
 }
 
-fn status(Failure { message, sql_state, code }: Failure) -> Status {
+fn status(Failure { message, sql_state, code, .. }: Failure) -> Status {
     let sql_state = sql_state.map(String::from);
     Status { code: StatusCode::ERROR, sql_state, error_code: Some(code), message: Some(message) }
 }

@@ -33,10 +33,31 @@ enum Rest {
     Lost(Error),
 }
 
+/// How many rows of a result have been computed.
+#[derive(Clone)]
+pub(super) enum Extent {
+    Whole(usize),
+    Partial(usize),
+    Lost(usize, Error),
+}
+
 pub(crate) struct Page {
     /// How many rows came before.
     pub offset: usize,
     pub batches: Vec<RecordBatch>,
+}
+
+impl Extent {
+    pub fn rows(&self) -> usize {
+        let (Self::Whole(rows) | Self::Partial(rows) | Self::Lost(rows, _)) = self;
+        *rows
+    }
+}
+
+impl Page {
+    pub fn rows(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
 }
 
 impl Cursor {
@@ -108,6 +129,30 @@ impl Cursor {
             false => self.read.clear(),
         }
         Ok(page)
+    }
+
+    /// How many rows have been read.
+    pub fn position(&self) -> usize {
+        self.read_rows
+    }
+
+    /// Goes forward to a row, or to the end if there are fewer.
+    pub async fn skip_to(&mut self, offset: usize, rewind_bytes: usize, admission: &Admission) -> Result<()> {
+        while self.read_rows < offset {
+            if self.next_page(offset - self.read_rows, rewind_bytes, admission).await?.batches.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn extent(&self) -> Extent {
+        let rows = self.read_rows + self.unread.iter().map(RecordBatch::num_rows).sum::<usize>();
+        match &self.rest {
+            Rest::Nothing => Extent::Whole(rows),
+            Rest::Coming(..) => Extent::Partial(rows),
+            Rest::Lost(error) => Extent::Lost(rows, error.clone()),
+        }
     }
 
     pub fn rewind(&mut self) -> Result<()> {

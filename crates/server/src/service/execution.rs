@@ -16,7 +16,7 @@ use super::admission::Turn;
 use super::cursor::Cursor;
 use super::lane::Lane;
 use super::operation::Preferences;
-use super::{Failure, Operation, Service, State};
+use super::{Failure, Operation, Service, State, history};
 
 /// A query counts as finished with this many rows ready. Most results are whole by then, and hold nothing else.
 const FIRST_ROWS: usize = 10_000;
@@ -38,16 +38,18 @@ struct Execution<'a> {
     /// In place of the session's, if there is an overlay.
     settings: Option<Settings>,
     deadline: Option<Instant>,
-    /// Without its secrets.
-    shown: String,
 }
 
 pub(super) async fn run(service: Arc<Service>, operation: Arc<Operation>, statement: Statement) {
     let text = without_comments_if_command(&statement.text).into();
-    let mut execution =
-        Execution { service: &service, operation: &operation, text, settings: None, deadline: None, shown: "".into() };
+    let mut execution = Execution { service: &service, operation: &operation, text, settings: None, deadline: None };
     let outcome = AssertUnwindSafe(execution.run(&statement)).catch_unwind().await.unwrap_or_else(|_| Err(panicked()));
     execution.end(outcome).await;
+    // A result that lies open must not count as work in hand.
+    match operation.spent.is_cancelled() {
+        true => history::file_away(service, operation).await,
+        false => _ = tokio::spawn(history::file_away(service, operation)),
+    }
 }
 
 impl Execution<'_> {
@@ -61,6 +63,7 @@ impl Execution<'_> {
                 return Ok(cursor);
             }
             self.service.metrics.requeued.inc();
+            operation.trace.clear();
             operation.write_log("INFO", "Waiting for one of the long statements to finish");
             operation.status.send_modify(|status| status.state = State::Pending);
             turn = self.unless_stopped(admission.long_turn()).await??;
@@ -69,7 +72,6 @@ impl Execution<'_> {
 
     async fn prepare(&mut self, statement: &Statement) -> Result<()> {
         let driver = self.operation.session.driver.lock().await;
-        self.shown = skep_driver::redact(&self.text, driver.settings()).chars().take(LOGGED_CHARS).collect();
         // A command changes the session's own settings, so it must not be given a copy.
         if !statement.overlay.is_empty() && !skep_driver::is_command(&self.text) {
             let settings = self.settings.insert(driver.settings().clone());
@@ -81,9 +83,10 @@ impl Execution<'_> {
         self.deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         self.operation.status.send_modify(|status| {
             (status.statement, status.preferences) = (self.text.clone(), Preferences::of(settings));
+            status.database = driver.database().into();
         });
         let query_id = self.operation.query_id();
-        self.operation.write_log("INFO", &format!("Compiling command(queryId={query_id}): {}", self.shown));
+        self.operation.write_log("INFO", &format!("Compiling command(queryId={query_id}): {}", self.logged()));
         Ok(())
     }
 
@@ -102,6 +105,8 @@ impl Execution<'_> {
             () = self.eviction(&mut turn, order) => true,
         };
         control.cancel();
+        // An operator may hold its thread long after this. A lowered lane is given to no other statement.
+        turn.lane().lower_priority();
         turn.leave_place();
         match work.await.map_err(|_| panicked())? {
             // A query's remaining rows are lost with its control. Anything else was too far on to stop.
@@ -135,6 +140,11 @@ impl Execution<'_> {
         }
     }
 
+    fn logged(&self) -> &str {
+        let shown = &self.operation.shown;
+        shown.char_indices().nth(LOGGED_CHARS).map_or(shown, |(end, _)| &shown[..end])
+    }
+
     async fn stopped(&self) {
         match self.deadline {
             Some(deadline) => _ = tokio::time::timeout_at(deadline, self.operation.stop.cancelled()).await,
@@ -154,6 +164,7 @@ impl Execution<'_> {
         let (operation, status) = (self.operation, self.operation.status());
         let state = match outcome {
             Ok(cursor) => {
+                operation.note_extent(&cursor);
                 *operation.cursor.lock().await = cursor;
                 status.control.warnings().iter().for_each(|warning| operation.write_log("WARN", warning));
                 State::Finished
@@ -168,6 +179,9 @@ impl Execution<'_> {
             Err(_) if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) => State::TimedOut,
             Err(_) => State::Cancelled,
         };
+        if state != State::Finished {
+            operation.spent.cancel();
+        }
         let (query_id, outcome) = (operation.query_id(), state.name());
         let seconds = operation.started.elapsed().unwrap_or_default().as_secs_f64();
         operation.write_log(
@@ -180,7 +194,7 @@ impl Execution<'_> {
         operation.status.send_modify(|status| (status.state, status.ended) = (state, Some(SystemTime::now())));
         // An error's text may quote a secret, so only its code is logged.
         let (session, user) = (operation.session.id, &operation.session.client.user);
-        tracing::info!(query_id, %session, user, outcome, code, seconds, statement = self.shown, "statement");
+        tracing::info!(query_id, %session, user, outcome, code, seconds, statement = self.logged(), "statement");
     }
 }
 
@@ -197,7 +211,9 @@ async fn start(
     if let Some(own) = own {
         *driver.settings_mut() = own;
     }
-    operation.status.send_modify(|status| status.statement = driver.last_statement().into());
+    operation.status.send_modify(|status| {
+        (status.statement, status.database) = (driver.last_statement().into(), driver.database().into());
+    });
     drop(driver);
 
     let output = outcome?;
@@ -211,7 +227,7 @@ async fn start(
 }
 
 /// Tools put comments before every statement, and a command is known by its first word.
-fn without_comments_if_command(statement: &str) -> &str {
+pub(super) fn without_comments_if_command(statement: &str) -> &str {
     let mut rest = statement.trim_start();
     while let Some((_, after)) = [("--", "\n"), ("/*", "*/")]
         .into_iter()

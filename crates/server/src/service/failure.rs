@@ -14,12 +14,14 @@ pub(crate) struct Failure {
     pub message: String,
     pub sql_state: Option<&'static str>,
     pub code: i32,
+    /// What a statement failed of.
+    pub cause: Option<Error>,
 }
 
 impl Failure {
     /// Of a call, rather than of a statement.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), sql_state: None, code: 0 }
+        Self { message: message.into(), sql_state: None, code: 0, cause: None }
     }
 
     pub fn with_state(self, sql_state: &'static str) -> Self {
@@ -34,6 +36,12 @@ impl Failure {
         Self::new("Query timed out").with_state("HYT00")
     }
 
+    /// The message without HiveServer2's opening words, as the command line has it.
+    pub fn printed(&self) -> &str {
+        let rest = self.message.strip_prefix("Error while ").and_then(|rest| rest.split_once("statement: "));
+        rest.map_or(&self.message, |(_, rest)| rest)
+    }
+
     /// `work` is `None` if the statement did not get through compiling.
     pub fn of_statement(error: &Error, statement: &str, work: Option<Work>) -> Self {
         if error.kind() == Kind::Cancelled {
@@ -42,7 +50,7 @@ impl Failure {
         if skep_driver::is_command(statement) {
             let hint = error.hint().map_or(String::new(), |hint| format!("\n{hint}"));
             let message = format!("Error while processing statement: {error}{hint}");
-            return Self { message, sql_state: Some("42000"), code: COMMAND_CODE };
+            return Self { message, sql_state: Some("42000"), code: COMMAND_CODE, cause: Some(error.clone()) };
         }
         let has_run = work.is_some() && matches!(error.kind(), Kind::Execution | Kind::Conflict | Kind::Internal);
         let (phase, sql_state, code) = match work {
@@ -55,6 +63,7 @@ impl Failure {
             message: format!("Error while {phase} statement: {}", error.render(statement)),
             sql_state: Some(sql_state),
             code: error.code().map_or(code, |code| code.number() as i32),
+            cause: Some(error.clone()),
         }
     }
 }

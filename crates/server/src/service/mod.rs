@@ -4,14 +4,17 @@ mod admission;
 mod cursor;
 mod execution;
 mod failure;
+mod history;
 mod lane;
 mod lifetime;
 mod metadata;
 mod operation;
+mod report;
 mod session;
 #[cfg(test)]
 mod tests;
 mod transactions;
+mod viewer;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -34,22 +37,28 @@ use admission::Admission;
 use cursor::Cursor;
 pub(crate) use execution::Statement;
 pub(crate) use failure::Failure;
+use history::History;
 pub(crate) use metadata::{Question, TablePattern};
 pub(crate) use operation::{Operation, State, Status};
+pub(crate) use report::epoch_seconds;
 use session::LastUse;
 pub(crate) use session::Session;
 pub(crate) use transactions::Batch;
+pub(crate) use viewer::Viewer;
 
 pub(crate) struct Service {
     /// The server's own, which each session starts with.
     pub settings: Settings,
     pub authenticator: Authenticator,
     pub metrics: Metrics,
-    warehouse: Warehouse,
+    pub tables: crate::metastore::TableCache,
+    pub started: SystemTime,
+    pub warehouse: Warehouse,
     audit: Audit,
     admission: Admission,
     sessions: Mutex<HashMap<Id, Arc<Session>>>,
     operations: Mutex<HashMap<Id, Arc<Operation>>>,
+    history: History,
     executions: TaskTracker,
     /// By any client, for an operation.
     used: LastUse,
@@ -80,11 +89,14 @@ impl Service {
         Ok(Self {
             authenticator,
             metrics: Metrics::new(),
+            started: SystemTime::now(),
+            tables: Default::default(),
             warehouse,
             audit: Audit::open(&settings, &home)?,
             admission: Admission::new(&settings),
             sessions: Mutex::default(),
             operations: Mutex::default(),
+            history: History::new(&settings),
             executions: TaskTracker::new(),
             used: LastUse::now(),
             stopping: CancellationToken::new(),
@@ -143,7 +155,10 @@ impl Service {
     /// Queues a statement, and returns at once.
     pub fn execute(self: &Arc<Self>, session: Arc<Session>, statement: Statement) -> Result<Arc<Operation>> {
         self.check_accepting()?;
-        let operation = self.register(Operation::new(session, Status::default(), Cursor::default()));
+        let mut operation = Operation::new(session, Status::default(), Cursor::default());
+        operation.shown = skep_driver::redact(execution::without_comments_if_command(&statement.text), &self.settings);
+        let operation = self.register(operation);
+        self.history.begin(&operation);
         self.executions.spawn(execution::run(self.clone(), operation.clone(), statement));
         Ok(operation)
     }
@@ -155,6 +170,11 @@ impl Service {
         let (columns, ended) = (Some(columns.into()), Some(SystemTime::now()));
         let status = Status { state: State::Finished, columns, ended, ..Status::default() };
         Ok(self.register(Operation::new(session, status, Cursor::of_batch(rows))))
+    }
+
+    /// Runs work that the server, when it stops, gives a moment to end.
+    pub fn run_to_end(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.executions.spawn(work);
     }
 
     pub fn close_operation(&self, id: Id) {

@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use chrono_tz::Tz;
 use skep_config::{Settings, keys};
-use skep_driver::{Control, Watcher, Work};
+use skep_driver::{Control, Trace, Watcher, Work};
 use skep_types::Column;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::cursor::{Cursor, Page};
+use super::cursor::{Cursor, Extent, Page};
 use super::session::LastUse;
 use super::{Failure, Id, Service, Session};
 use crate::lock;
@@ -19,10 +19,17 @@ pub(crate) struct Operation {
     pub id: Id,
     pub session: Arc<Session>,
     pub started: SystemTime,
+    /// The statement as it was sent, without its secrets.
+    pub(super) shown: String,
+    pub(super) trace: Trace,
     pub(super) stop: CancellationToken,
+    /// Cancelled once it has been stopped, or has no more rows to compute.
+    pub(super) spent: CancellationToken,
     pub(super) used: LastUse,
     pub(super) status: watch::Sender<Status>,
     pub(super) cursor: tokio::sync::Mutex<Cursor>,
+    /// That of the cursor, which may be busy for long.
+    extent: Mutex<Extent>,
     log: Mutex<Log>,
 }
 
@@ -31,6 +38,8 @@ pub(crate) struct Status {
     pub state: State,
     /// With its variables substituted, once that has been done. It may hold secrets.
     pub statement: Arc<str>,
+    /// The session's current one.
+    pub database: Arc<str>,
     pub preferences: Preferences,
     /// Known once the statement is compiled.
     pub work: Option<Work>,
@@ -71,9 +80,14 @@ struct Log {
 
 impl Operation {
     pub(super) fn new(session: Arc<Session>, status: Status, cursor: Cursor) -> Self {
+        let stop = session.closed.child_token();
         Self {
             id: Id::new(),
-            stop: session.closed.child_token(),
+            shown: String::new(),
+            trace: Trace::default(),
+            spent: stop.child_token(),
+            stop,
+            extent: cursor.extent().into(),
             session,
             started: SystemTime::now(),
             used: LastUse::now(),
@@ -112,26 +126,37 @@ impl Operation {
     pub async fn cancel(&self) {
         self.stop.cancel();
         self.end_within(self.status().preferences.long_poll.max(Duration::from_secs(1))).await;
-        self.cursor.lock().await.stop();
+        let mut cursor = self.cursor.lock().await;
+        cursor.stop();
+        self.note_extent(&cursor);
     }
 
     /// Up to `rows` more rows, or the first ones again. Waits for the statement to finish.
     pub async fn fetch(&self, rows: usize, from_start: bool, service: &Service) -> Result<Page, Failure> {
+        self.fetch_from(from_start.then_some(0), rows, service).await
+    }
+
+    /// As [`fetch`](Self::fetch), from any row that is still kept or yet to come.
+    pub async fn fetch_from(&self, offset: Option<usize>, rows: usize, service: &Service) -> Result<Page, Failure> {
         let status = self.end().await;
         status.outcome()?;
         let mut cursor = self.cursor.lock().await;
-        if from_start {
+        let rewind_bytes = service.settings.integer(keys::SKEP_SERVER_REWIND_BYTES).max(0) as usize;
+        if offset.is_some_and(|offset| offset < cursor.position()) {
             cursor.rewind()?;
         }
-        let rewind_bytes = service.settings.integer(keys::SKEP_SERVER_REWIND_BYTES).max(0) as usize;
         let page = tokio::select! {
             biased;
-            page = cursor.next_page(rows, rewind_bytes, &service.admission) => page,
+            page = async {
+                cursor.skip_to(offset.unwrap_or(0), rewind_bytes, &service.admission).await?;
+                cursor.next_page(rows, rewind_bytes, &service.admission).await
+            } => page,
             () = self.stop.cancelled() => return Err(Failure::cancelled()),
         };
         self.touch();
+        self.note_extent(&cursor);
         let page = page.map_err(|error| Failure::of_statement(&error, &status.statement, status.work))?;
-        service.metrics.rows.inc_by(page.batches.iter().map(|batch| batch.num_rows() as u64).sum());
+        service.metrics.rows.inc_by(page.rows() as u64);
         Ok(page)
     }
 
@@ -141,6 +166,24 @@ impl Operation {
         let start = if from_start { 0 } else { log.read };
         log.read = log.lines.len().min(start + count);
         log.lines[start..log.read].to_vec()
+    }
+
+    pub(super) fn last_log_lines(&self, count: usize) -> Vec<String> {
+        let lines = &lock(&self.log).lines;
+        lines[lines.len().saturating_sub(count)..].to_vec()
+    }
+
+    pub(super) fn extent(&self) -> Extent {
+        lock(&self.extent).clone()
+    }
+
+    pub(super) fn note_extent(&self, cursor: &Cursor) {
+        let extent = cursor.extent();
+        let is_spent = !matches!(extent, Extent::Partial(_));
+        *lock(&self.extent) = extent;
+        if is_spent {
+            self.spent.cancel();
+        }
     }
 
     pub(super) fn write_log(&self, level: &str, text: &str) {
@@ -168,6 +211,10 @@ impl Watcher for Operation {
 
     fn log(&self, line: &str) {
         self.write_log("INFO", line);
+    }
+
+    fn trace(&self) -> &Trace {
+        &self.trace
     }
 }
 

@@ -1,7 +1,7 @@
 //! One client's session.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use skep_driver::Client;
 use tokio_util::sync::CancellationToken;
@@ -12,6 +12,7 @@ use crate::lock;
 pub(crate) struct Session {
     pub id: Id,
     pub client: Client,
+    pub(super) opened: SystemTime,
     pub(super) driver: Arc<tokio::sync::Mutex<skep_driver::Session>>,
     /// Keeps statements in order. One holds it for as long as it may have to be started again.
     pub(super) order: tokio::sync::Mutex<()>,
@@ -26,7 +27,12 @@ pub(super) struct LastUse(Mutex<Instant>);
 impl Session {
     pub(super) fn new(client: Client, driver: skep_driver::Session) -> Self {
         let (driver, order, closed) = (Arc::new(driver.into()), Default::default(), CancellationToken::new());
-        Self { id: Id::new(), client, driver, order, closed, used: LastUse::now() }
+        Self { id: Id::new(), client, opened: SystemTime::now(), driver, order, closed, used: LastUse::now() }
+    }
+
+    /// Waits for the statement that has it.
+    pub async fn driver(&self) -> tokio::sync::MutexGuard<'_, skep_driver::Session> {
+        self.driver.lock().await
     }
 }
 
@@ -39,8 +45,12 @@ impl LastUse {
         *lock(&self.0) = Instant::now();
     }
 
+    pub fn elapsed(&self) -> Duration {
+        lock(&self.0).elapsed()
+    }
+
     /// Never, for a `period` of zero.
     pub fn is_older_than(&self, period: Duration) -> bool {
-        !period.is_zero() && lock(&self.0).elapsed() > period
+        !period.is_zero() && self.elapsed() > period
     }
 }
