@@ -2,6 +2,7 @@
 //!
 //! Every query still lists its files, and finds here only what was read from the very bytes that it listed.
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use moka::sync::Cache;
 use skep_config::Settings;
 use skep_error::Result;
 use skep_formats::{CacheCounters, ColumnCache, Format, FormatSpec, Memo, ReadAt};
+use skep_warehouse::location::is_remote;
 use skep_warehouse::{DataFile, Identity, Reader};
 
 /// Footers get one part in this many of the cache, and so do listings.
@@ -71,6 +73,20 @@ pub fn cache_counters() -> Option<CacheCounters> {
     CACHE.get().map(|cache| cache.columns.counters())
 }
 
+/// Drops what is kept of local files that have changed or are gone. It could never be found again, but takes memory.
+pub fn forget_changed_files() {
+    let Some(cache) = CACHE.get() else { return };
+    let mut versions = HashSet::new();
+    for (file, known) in cache.files.iter().filter(|(file, _)| !is_remote(&file.path)) {
+        if !DataFile::from_path(&file.path).is_ok_and(|now| (now.size, now.identity) == (file.size, file.identity)) {
+            cache.files.invalidate(&*file);
+            versions.insert(known.version);
+        }
+    }
+    cache.files.run_pending_tasks();
+    cache.columns.forget(&versions);
+}
+
 /// How much of the memory limit the cache has taken.
 pub(crate) fn bytes() -> usize {
     CACHE.get().map_or(0, |cache| cache.columns.bytes() + cache.files.weighted_size()) as usize
@@ -79,7 +95,8 @@ pub(crate) fn bytes() -> usize {
 /// Opens a format for a scan that reads about `scanned` bytes. One that could not fit leaves the cache as it is.
 pub(crate) fn open_format(spec: &Arc<FormatSpec>, scanned: impl FnOnce() -> u64) -> Result<Arc<dyn Format>> {
     let format = spec.open()?;
-    let Some(FileCache { columns, .. }) = CACHE.get() else { return Ok(format) };
+    // A user's SerDe may read the same bytes otherwise the next time.
+    let Some(FileCache { columns, .. }) = CACHE.get().filter(|_| spec.java.is_none()) else { return Ok(format) };
     Ok(columns.over(spec.clone(), format, scanned() <= columns.capacity()))
 }
 
@@ -122,7 +139,7 @@ impl ReadAt for CachedFile {
     }
 
     fn is_remote(&self) -> bool {
-        skep_warehouse::location::is_remote(&self.file.path)
+        is_remote(&self.file.path)
     }
 
     fn will_read(&self, ranges: &[Range<u64>]) {

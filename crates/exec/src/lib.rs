@@ -8,6 +8,7 @@
 //! anything from its partition's number, and everything survives the [`codec`].
 
 mod acid;
+mod archive;
 mod cache;
 pub mod codec;
 mod concat;
@@ -16,7 +17,9 @@ mod digest;
 mod engine;
 mod files;
 mod fragment;
+mod generate;
 mod index;
+mod java;
 mod local;
 mod plan;
 mod scan;
@@ -25,7 +28,7 @@ mod window;
 mod write;
 
 pub use acid::{Events, Versions};
-pub use cache::{cache_counters, start_cache};
+pub use cache::{cache_counters, forget_changed_files, start_cache};
 pub use concat::ConcatExec;
 pub use control::{Control, Progress, StageProgress};
 pub use digest::{Digest, digest, format_digest};
@@ -33,7 +36,9 @@ pub use engine::{Engine, RowStream};
 pub use files::open_file;
 use files::storage_of;
 pub use fragment::{Fragment, Fragments, Inputs};
+pub use generate::GenerateExec;
 pub use index::{Index, IndexRebuild, NewSegment};
+pub use java::{IsCancelled, JavaHost};
 pub use local::BucketsExec;
 pub use scan::{HiveScan, HiveSource, ScanPart, ScanSpec, StoreScan};
 pub use script::TransformExec;

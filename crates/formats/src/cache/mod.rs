@@ -7,6 +7,7 @@ mod block;
 mod chunk;
 mod pruning;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
@@ -111,6 +112,15 @@ impl ColumnCache {
         self.columns.run_pending_tasks();
         let (hits, misses) = (self.hits.load(Relaxed), self.misses.load(Relaxed));
         CacheCounters { capacity: self.capacity, bytes: self.bytes(), hits, misses }
+    }
+
+    /// Drops what is kept of the files that have these [versions](crate::ReadAt::version).
+    pub fn forget(&self, versions: &HashSet<u64>) {
+        let gone = |key: &FileKey| versions.contains(&key.file);
+        self.columns.iter().filter(|(key, _)| gone(&key.file)).for_each(|(key, _)| self.columns.invalidate(&*key));
+        self.blocks.iter().filter(|(key, _)| gone(key)).for_each(|(key, _)| self.blocks.invalidate(&*key));
+        self.columns.run_pending_tasks();
+        self.blocks.run_pending_tasks();
     }
 
     /// `format`, which `spec` opened, read through this cache. Unless it `fills`, it only takes what is there.

@@ -30,6 +30,9 @@ impl Service {
             self.close_idle();
             let is_quiet = self.executions.is_empty() && self.used.is_older_than(SWEEP);
             quiet_sweeps = if is_quiet { quiet_sweeps + 1_u64 } else { 0 };
+            if quiet_sweeps == 2 {
+                tokio::task::spawn_blocking(skep_driver::forget_changed_files);
+            }
             // Lanes linger before their threads end, and only then is their memory free.
             if (2..8).contains(&quiet_sweeps) {
                 self.admission.trim();

@@ -51,3 +51,10 @@ class Cache(unittest.TestCase):
         self.assertEqual(total(), 19)
         cursor.execute("insert overwrite table t values (7), (8)")
         self.assertEqual(total(), 15)
+        self.assertEqual(cached_total(), 15)
+
+        cursor.execute("drop table t")
+        deadline = time.monotonic() + 60
+        while server.metrics()["skep_cache_bytes"]:
+            self.assertLess(time.monotonic(), deadline, "an idle server keeps the columns of files that are gone")
+            time.sleep(0.5)
