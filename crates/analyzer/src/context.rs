@@ -19,6 +19,8 @@ pub struct CatalogSnapshot {
     pub other_tables: HashMap<String, Vec<String>>,
     /// The columns of the file that `CREATE TABLE LIKE FILE` names.
     pub file_columns: Vec<FieldSchema>,
+    /// The rows of those of the tables that are views of the catalog itself.
+    pub system_rows: HashMap<TableName, crate::SystemRows>,
     pub macros: crate::Macros,
     pub functions: crate::Classes,
     /// What analysis has read of the tables.
@@ -29,6 +31,7 @@ pub struct Context<'a> {
     pub catalog: &'a CatalogSnapshot,
     pub settings: &'a Settings,
     pub functions: &'a Registry,
+    pub java: &'a dyn crate::JavaCode,
     pub call: CallContext,
     /// The current database.
     pub database: &'a str,

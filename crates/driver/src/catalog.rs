@@ -43,7 +43,11 @@ pub(crate) async fn fetch(statement: &ast::Statement, session: &Session) -> Resu
 }
 
 /// A remote metastore gives one database for each call, so only those are fetched that the statement could mean.
-async fn add_named_databases(statement: &ast::Statement, catalog: &mut CatalogSnapshot, session: &Session) -> Result<()> {
+async fn add_named_databases(
+    statement: &ast::Statement,
+    catalog: &mut CatalogSnapshot,
+    session: &Session,
+) -> Result<()> {
     let metastore = session.warehouse().metastore();
     if metastore.is_remote() {
         let text = statement.to_string().to_lowercase();

@@ -135,7 +135,7 @@ pub(crate) async fn concatenate(table: &Table, values: &[String], session: &Sess
     if runs.is_empty() {
         return Ok(());
     }
-    let mut format = format_spec(table, &storage, settings);
+    let mut format = skep_analyzer::JavaCode::with_jvm(session, format_spec(table, &storage, settings))?;
     // Files may hold columns that were added without CASCADE, which the partition will see once it is given them.
     format.columns.extend(table.storage.columns.iter().skip(storage.columns.len()).map(FieldSchema::to_column));
     let mut transaction = warehouse.begin();

@@ -48,7 +48,7 @@ impl Parts {
     ) -> Result<Vec<(ScanPart, Option<Bucketing>)>> {
         let (table, settings) = (source.table.as_ref(), session.settings());
         let layout = |storage: &StorageDescriptor| {
-            let mut format = schema_file::embedded(format_spec(table, storage, settings), session.storage())?;
+            let mut format = schema_file::embedded(format_spec(table, storage, settings), session)?;
             if format.reads_any_columns() {
                 format.columns = table.storage.columns.iter().map(|column| column.to_column()).collect();
                 format.columns.iter_mut().zip(usages).for_each(|(column, usage)| usage.narrow(&mut column.ty));
@@ -70,7 +70,8 @@ impl Parts {
 
         let mut layouts = BTreeMap::new();
         let parts = survivors.into_iter().map(|Survivor { values, typed }| {
-            let vanished = || Error::internal("a partition vanished under a snapshot");
+            let vanished =
+                || Error::conflict(format!("A partition of {} was dropped while the statement ran", table.name));
             let (location, descriptor) = known.places.get(&values).ok_or_else(vanished)?.clone();
             let (format, bucketing) = match layouts.entry(descriptor) {
                 Entry::Occupied(shared) => shared.into_mut(),
@@ -131,7 +132,7 @@ impl Partitions {
             _ => store.candidate_placements(table, filters).await?,
         };
         self.places.extend(partitions.into_iter().map(|place| (place.values, (place.location, place.descriptor))));
-        self.descriptors = descriptors;
+        self.descriptors.extend(descriptors);
         Ok(())
     }
 }

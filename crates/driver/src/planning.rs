@@ -124,7 +124,7 @@ fn write_spec(destination: &Destination, numbered: bool, session: &Session) -> R
         ),
         Destination::Directory { path, storage, .. } => (path.clone(), storage_format(storage, settings), &[][..]),
     };
-    let format = schema_file::embedded(format, session.storage())?;
+    let format = schema_file::embedded(format, session)?;
     // A format that cannot be written is refused before any row is computed.
     format.open()?;
     Ok(WriteSpec {

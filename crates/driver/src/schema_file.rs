@@ -2,10 +2,13 @@
 //!
 //! Its text takes the place of the URL in each plan, so it is fetched here and not for every split.
 
+use skep_analyzer::JavaCode;
 use skep_error::{Error, Result};
 use skep_formats::FormatSpec;
 use skep_metastore::Table;
 use skep_warehouse::Storage;
+
+use crate::Session;
 
 const LITERAL: &str = "avro.schema.literal";
 
@@ -30,9 +33,10 @@ pub(crate) fn followed(table: &Table, storage: &Storage) -> Result<Table> {
     Ok(table)
 }
 
-pub(crate) fn embedded(mut format: FormatSpec, storage: &Storage) -> Result<FormatSpec> {
-    format.properties.extend(fetch(&format, storage)?.map(|schema| (LITERAL.to_owned(), schema)));
-    Ok(format)
+/// The format with all that it needs of the session: a remote schema, or a JVM.
+pub(crate) fn embedded(mut format: FormatSpec, session: &Session) -> Result<FormatSpec> {
+    format.properties.extend(fetch(&format, session.storage())?.map(|schema| (LITERAL.to_owned(), schema)));
+    session.with_jvm(format)
 }
 
 fn fetch(format: &FormatSpec, storage: &Storage) -> Result<Option<String>> {

@@ -113,7 +113,7 @@ impl Session {
             return outcome;
         }
         self.settings.check_default_file_system()?;
-        self.warehouse.set_partition_rules(ddl::partition_rules(&self.settings)?);
+        self.apply_partition_rules()?;
         self.warehouse.spare_external_tables(crate::format::release(&self.settings) < skep_types::Release::Hive4);
         let mut open = acid::StatementTransaction::default();
         let outcome = self.compile_and_run(&text, &mut open).await;

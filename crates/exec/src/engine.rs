@@ -67,8 +67,7 @@ impl Engine {
     /// Readies a plan to run in this process, with operators that share memory between threads. It can then no longer
     /// be sent to another.
     pub fn localize(&self, plan: Plan) -> Result<Plan> {
-        let plan =
-            if self.tests_codec { self.decoding(|| codec::decode_plan(&codec::encode_plan(&plan)?))? } else { plan };
+        let plan = if self.tests_codec { self.decoding(|| codec::round_trip(&plan))? } else { plan };
         if self.uses_own_operators {
             local::localize(plan, self.filters_scans, self.memory_limit).map_err(from_engine)
         } else {

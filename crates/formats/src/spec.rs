@@ -164,7 +164,10 @@ impl FormatSpec {
     pub fn needs_java(&self) -> bool {
         let named = crate::storage_names().filter_map(crate::storage_classes).map(|classes| classes.serde);
         (Text::reads(self) || self.input_format == classes::SEQUENCE.input_format)
-            && !named.chain(crate::serde_classes()).chain(["", classes::COLUMNAR_SERDE]).any(|known| known == self.serde)
+            && !named
+                .chain(crate::serde_classes())
+                .chain(["", classes::COLUMNAR_SERDE])
+                .any(|known| known == self.serde)
     }
 
     /// What the name of a new file ends in: the extension that the session asks for, and that of compressed text.

@@ -1,6 +1,7 @@
 //! A call while it is being bound: its arguments are checked and converted, and then it is given a kernel.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
 use datafusion::common::ScalarValue;
@@ -10,6 +11,7 @@ use skep_error::{Code, Error, Result};
 use skep_types::{HiveType, can_cast, implicitly_converts};
 
 use crate::cast::convert;
+use crate::java::JavaCall;
 use crate::kernel::Batch;
 use crate::scalar::{Behaviour, BoundScalar};
 use crate::{CallContext, Function, Typed};
@@ -33,6 +35,9 @@ pub(crate) struct Binding {
     pub constants: Vec<Option<ScalarValue>>,
     pub distinct: bool,
     pub context: CallContext,
+    /// Present for a user's Java function, which no binder builds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub java: Option<Arc<JavaCall>>,
 }
 
 impl<'a> Call<'a> {
@@ -43,6 +48,7 @@ impl<'a> Call<'a> {
             constants: args.iter().map(|arg| arg.constant().cloned()).collect(),
             distinct,
             context: context.clone(),
+            java: None,
         };
         Self { args, distinct, context, function, binding, behaviour: Behaviour::default() }
     }

@@ -91,6 +91,20 @@ pub(crate) fn unnamed(name: &str) -> Option<&'static Function> {
 /// the casts and other calls around it.
 fn rebind<F>(bytes: &[u8], pick: impl Fn(&Expr, &Binding) -> Option<F>) -> Result<F> {
     let binding: Binding = serde_json::from_slice(bytes).map_err(Error::internal)?;
+    let bound = match &binding.java {
+        Some(java) => crate::java::build(binding.clone(), java.clone(), Vec::new()),
+        None => bind_again(&binding)?,
+    };
+    let mut found = None;
+    let visit = |expr: &Expr| {
+        found = pick(expr, &binding);
+        Ok(if found.is_some() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
+    };
+    bound.expr.apply(visit).ours()?;
+    found.ok_or_else(|| Error::internal(format_args!("Binding {} again gave another function", binding.function)))
+}
+
+fn bind_again(binding: &Binding) -> Result<Typed> {
     let function = match unnamed(&binding.function) {
         Some(function) => function,
         None => Registry::builtin().find(&binding.function)?,
@@ -99,14 +113,7 @@ fn rebind<F>(bytes: &[u8], pick: impl Fn(&Expr, &Binding) -> Option<F>) -> Resul
         Some(value) => Typed::literal(value.clone(), ty.clone()),
         None => Typed::new(ident("argument"), ty.clone()),
     });
-    let bound = function.bind(args.collect(), binding.distinct, &binding.context)?;
-    let mut found = None;
-    let visit = |expr: &Expr| {
-        found = pick(expr, &binding);
-        Ok(if found.is_some() { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })
-    };
-    bound.expr.apply(visit).ours()?;
-    found.ok_or_else(|| Error::internal(format_args!("Binding {} again gave another function", function.name)))
+    function.bind(args.collect(), binding.distinct, &binding.context)
 }
 
 /// Serializes constants in DataFusion's protobuf form.

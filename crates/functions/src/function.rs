@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Code, Error, Result};
 
 use crate::{Call, CallContext, Typed};
@@ -39,7 +40,7 @@ pub struct Function {
 /// depend on nothing but the arguments' types, their constant values and the context.
 type Binder = fn(Call) -> Result<Typed>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Scalar,
     /// Binds to an expression that contains one or more `Expr::AggregateFunction`s, each of which also works over any

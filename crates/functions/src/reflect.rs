@@ -1,9 +1,10 @@
-//! The Java methods that queries commonly reach through `reflect` and `reflect2`. There is no JVM, so each is written
-//! in terms of our own functions, and any other is refused.
+//! The Java methods that queries commonly reach through `reflect` and `reflect2`. Each is written in terms of our own
+//! functions, so that it needs no JVM. Any other is left to Hive's own class, or refused if there is no Java.
 
 mod members;
 mod statics;
 
+use datafusion::logical_expr::Expr;
 use itertools::Itertools;
 use members::reflect2;
 use skep_error::{Error, Result};
@@ -48,11 +49,27 @@ pub static FUNCTIONS: &[Function] = &[
         ]),
 ];
 
+/// The name of a call of `reflect` that fails for any row, for want of its method.
+const MISSING: &str = "java_method";
+
+/// The class of Hive's to try in place of a call of `reflect` or `reflect2` that has not been bound to a method.
+pub fn reflecting_class(function: &Function, bound: &Result<Typed>) -> Option<&'static str> {
+    let is_missing = |bound: &Typed| matches!(&bound.expr, Expr::ScalarFunction(call) if call.name() == MISSING);
+    match function.name {
+        _ if bound.as_ref().is_ok_and(|bound| !is_missing(bound)) => None,
+        "reflect" => Some("org.apache.hadoop.hive.ql.udf.generic.GenericUDFReflect"),
+        "reflect2" => Some("org.apache.hadoop.hive.ql.udf.generic.GenericUDFReflect2"),
+        _ => None,
+    }
+}
+
 fn name(call: &Call, index: usize) -> Result<String> {
     let name = call.args[index].constant_bytes().ok_or_else(|| call.not_constant(index, "string"))?;
     Ok(String::from_utf8_lossy(name).into())
 }
 
 fn unknown(owner: impl std::fmt::Display, method: &str, args: &[Typed]) -> Error {
-    Error::unsupported(format_args!("The Java method {owner}.{method}({})", args.iter().map(|arg| &arg.ty).join(", ")))
+    let types = args.iter().map(|arg| &arg.ty).join(", ");
+    let hint = "it runs in a JVM if HIVE_HOME or skep.java.classpath says where Hive's jars are";
+    Error::unsupported(format_args!("The Java method {owner}.{method}({types})")).with_hint(hint)
 }

@@ -27,6 +27,8 @@ pub struct Script {
     pub environment: BTreeMap<String, String>,
     /// What the program finds in its working directory, each under its own name.
     pub files: Vec<PathBuf>,
+    /// How many of those, at the end, are archives to be unpacked.
+    pub archives: usize,
     /// Of the columns that the operator reads. One that only `input` calls a string is sent as it prints.
     pub input_types: Vec<HiveType>,
     pub input: FormatSpec,

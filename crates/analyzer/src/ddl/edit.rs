@@ -39,7 +39,7 @@ impl StorageEdit {
     pub(super) fn new(action: &AlterAction, context: &Context) -> Result<Option<Self>> {
         let change = match action {
             AlterAction::SetSerde { class, properties } => {
-                Change::Serde { library: Some(storage::serde(class)?), properties: parameters(properties) }
+                Change::Serde { library: Some(storage::serde(class, context)?), properties: parameters(properties) }
             }
             AlterAction::SetSerdeProperties(properties) => {
                 Change::Serde { library: None, properties: parameters(properties) }

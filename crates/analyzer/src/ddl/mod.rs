@@ -17,6 +17,7 @@ mod macros;
 mod materialized;
 mod partition;
 mod pattern;
+mod registered;
 mod serde_columns;
 mod statistics;
 mod storage;
@@ -33,7 +34,7 @@ use skep_syntax::ast::{self, Statement};
 pub use command::{Command, Import, Inspection, Load, PartialValues, PartitionFilter, PartitionOrder, Repair};
 pub use edit::StorageEdit;
 pub(crate) use edit::has_format;
-pub use functions::{Classes, find_function};
+pub use functions::{Classes, Found, find_function};
 pub(crate) use handler::{check_has_no_handler, has_handler};
 pub(crate) use index::check_no_index_named;
 pub(crate) use index::index_table_name;
@@ -43,7 +44,8 @@ pub(crate) use materialized::{analyze_materialized, check_views_untouched};
 pub use partition::normalize_partition_value;
 pub(crate) use partition::{full_values, partition_spec};
 pub use pattern::NamePattern;
-pub use serde_columns::{follow_serde, format_of, has_own_schema};
+pub use registered::check_registered;
+pub use serde_columns::{follow_java_serde, follow_serde, format_of, has_own_schema};
 pub use statistics::{Figure, Figures, StatisticsUpdate};
 pub(crate) use storage::directory_storage;
 pub(crate) use table::table_for_query;
@@ -79,7 +81,9 @@ pub(crate) fn analyze(statement: &Statement, context: &Context) -> Result<Comman
         Statement::Msck(msck) => partition::repair(msck, context),
         Statement::Show(show) => inspect::show(show, context).map(Command::Inspect),
         Statement::Describe(describe) => inspect::describe(describe, context).map(Command::Inspect),
-        Statement::CreateFunction { temporary, name, class, .. } => functions::create(*temporary, name, class, context),
+        Statement::CreateFunction { temporary, name, class, resources } => {
+            functions::create(*temporary, name, class, resources, context)
+        }
         Statement::DropFunction { temporary, name, if_exists } => {
             functions::drop(*temporary, name, *if_exists, context)
         }
@@ -109,10 +113,14 @@ fn must_exist(if_exists: bool, context: &Context) -> bool {
 
 /// Checks the name of a new table, view or database.
 fn check_name(name: &ast::Ident, context: &Context) -> Result<()> {
-    let special = context.settings.flag(keys::SUPPORT_SPECIAL_CHARACTERS_TABLENAME);
+    check_object_name(&name.text, context.settings).map_err(|error| error.at(name.span))
+}
+
+pub fn check_object_name(name: &str, settings: &skep_config::Settings) -> Result<()> {
+    let special = settings.flag(keys::SUPPORT_SPECIAL_CHARACTERS_TABLENAME);
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || (special && is_special(c));
-    if name.text.is_empty() || !name.text.chars().all(allowed) {
-        return Err(Error::semantic(format!("{} is not a valid object name", name.text)).at(name.span));
+    if name.is_empty() || !name.chars().all(allowed) {
+        return Err(Error::semantic(format!("{name} is not a valid object name")));
     }
     Ok(())
 }

@@ -7,13 +7,21 @@ use skep_formats::FormatSpec;
 use skep_metastore::{FieldSchema, Table};
 
 use super::columns;
+use crate::JavaCode;
 
 /// Makes the table's columns those that its SerDe describes, if it describes any. A remote schema is left to the caller.
 pub fn follow_serde(table: &mut Table) -> Result<()> {
     let format = format_of(table);
-    if format.remote_schema().is_some() {
-        return Ok(());
-    }
+    if format.remote_schema().is_some() { Ok(()) } else { follow(table, &format) }
+}
+
+/// Does the same for a SerDe in Java, which [`follow_serde`] cannot ask.
+pub fn follow_java_serde(table: &mut Table, java: &dyn JavaCode) -> Result<()> {
+    let format = format_of(table);
+    if format.needs_java() { follow(table, &java.with_jvm(format)?) } else { Ok(()) }
+}
+
+fn follow(table: &mut Table, format: &FormatSpec) -> Result<()> {
     let Some(described) = format.described_columns()? else { return Ok(()) };
     let declared = std::mem::take(&mut table.storage.columns);
     let comments = declared.into_iter().map(|column| column.comment.filter(|_| !format.has_own_schema()));
@@ -22,7 +30,10 @@ pub fn follow_serde(table: &mut Table) -> Result<()> {
         .map(|(described, comment)| FieldSchema {
             name: described.column.name,
             ty: described.column.ty,
-            comment: described.comment.or(comment),
+            comment: described
+                .comment
+                .or(comment)
+                .or_else(|| format.java.is_some().then(|| "from deserializer".into())),
         })
         .collect();
     columns::check_distinct(&table.storage.columns)?;
@@ -44,5 +55,6 @@ pub fn format_of(table: &Table) -> FormatSpec {
         properties: storage.serde.parameters.clone().into_iter().chain(table.parameters.clone()).collect(),
         columns: storage.columns.iter().map(FieldSchema::to_column).collect(),
         zone: Default::default(),
+        java: None,
     }
 }

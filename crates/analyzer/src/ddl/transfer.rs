@@ -29,7 +29,7 @@ pub(super) fn load(load: &ast::Load, context: &Context) -> Result<Command> {
     };
     let source = if load.local { load.path.value.clone() } else { path(&load.path, context)? };
     let format = match &load.format {
-        Some((input, serde)) => Some((storage::input_format(input)?, storage::serde(serde)?)),
+        Some((input, serde)) => Some((storage::input_format(input)?, storage::serde(serde, context)?)),
         None => None,
     };
     Ok(Command::Load(Load { table, partition, source, format, local: load.local, overwrite: load.overwrite }))

@@ -63,7 +63,8 @@ impl Binder<'_, '_> {
             (true, true) => "IGNORE NULLS",
             (false, _) => "WITHIN GROUP",
         };
-        let variant = function.built_in_name().and_then(|name| self.planner.context.functions.get(&format!("{name} {words}")));
+        let variant =
+            function.built_in_name().and_then(|name| self.planner.context.functions.get(&format!("{name} {words}")));
         variant.map(Callee::BuiltIn).ok_or_else(|| Error::semantic(format!("{} does not take {words}", call.name.text)))
     }
 

@@ -197,8 +197,8 @@ impl<'b, 'a> Binder<'b, 'a> {
     fn operator<'e>(&mut self, function: &str, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Typed> {
         let operands = operands.into_iter().map(|operand| self.bind(operand)).collect::<Result<_>>()?;
         let context = &self.planner.context.call;
-        // Before Hive 4, the keys of a join escape the check of type safety.
-        if context.release < skep_types::Release::Hive4 && self.clause == Clause::JoinCondition {
+        // In Hive, the keys of a join escape the check of type safety.
+        if context.strict_comparisons && self.clause == Clause::JoinCondition {
             let lenient = skep_functions::CallContext { strict_comparisons: false, ..context.clone() };
             return self.planner.context.functions.call(function, operands, &lenient);
         }

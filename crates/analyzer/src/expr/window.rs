@@ -4,10 +4,11 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, LogicalPlan, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
 use itertools::Itertools;
 use skep_error::{Code, Error, Result};
-use skep_functions::{Function, Typed, ordering_key};
+use skep_functions::{Typed, ordering_key};
 use skep_syntax::ast::{Call, Frame, FrameBound, FrameUnits, WindowSpec};
 use skep_types::HiveType;
 
+use super::callee::Callee;
 use super::{Binder, Clause};
 use crate::build;
 
@@ -45,7 +46,7 @@ impl Windows {
 }
 
 impl Binder<'_, '_> {
-    pub(super) fn window_call(&mut self, function: &Function, call: &Call, spec: &WindowSpec) -> Result<Typed> {
+    pub(super) fn window_call(&mut self, function: &Callee, call: &Call, spec: &WindowSpec) -> Result<Typed> {
         if !self.clause.allows_windows() {
             let error = Error::semantic("A window function is allowed only in the select list, QUALIFY and ORDER BY");
             return Err(error.with_code(Code::InvalidColumn));
@@ -54,8 +55,8 @@ impl Binder<'_, '_> {
     }
 
     /// `lead` and `lag` in another call's arguments use its window: `sum(x - lag(x)) OVER w`.
-    pub(super) fn nested_window_call(&mut self, function: &Function, call: &Call) -> Result<Typed> {
-        let spec = self.enclosing_window.clone().filter(|_| matches!(function.name, "lead" | "lag"));
+    pub(super) fn nested_window_call(&mut self, function: &Callee, call: &Call) -> Result<Typed> {
+        let spec = self.enclosing_window.clone().filter(|_| matches!(function.built_in_name(), Some("lead" | "lag")));
         let spec =
             spec.ok_or_else(|| Error::semantic(format!("Missing over clause for function: {}", call.name.text)))?;
         let value = self.add_window_call(function, call, WindowSpec { frame: None, ..spec })?;
@@ -63,7 +64,7 @@ impl Binder<'_, '_> {
         Ok(value)
     }
 
-    fn add_window_call(&mut self, function: &Function, call: &Call, spec: WindowSpec) -> Result<Typed> {
+    fn add_window_call(&mut self, function: &Callee, call: &Call, spec: WindowSpec) -> Result<Typed> {
         self.in_clause(Clause::Window, |binder| {
             let enclosing = binder.enclosing_window.replace(spec.clone());
             let bound = binder.bind_call(function, call);

@@ -3,7 +3,8 @@
 use datafusion::common::{Column, NullHandling, UnnestOptions};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use skep_error::{Error, Result};
-use skep_functions::{Kind, Typed, from_engine};
+use skep_functions::{JavaTable, Kind, Typed, from_engine};
+use skep_plan::Generate;
 use skep_syntax::ast::{self, ExprKind, Ident};
 use skep_types::HiveType;
 
@@ -36,7 +37,11 @@ impl Generator {
     /// With `outer`, an input row that generates nothing is kept, beside NULLs.
     pub fn apply(self, input: LogicalPlan, outer: bool) -> Result<LogicalPlan> {
         let nulls = if outer { NullHandling::PreserveAndExpandEmpty } else { NullHandling::Drop };
-        let unnested = LogicalPlanBuilder::new(build::extend(input, vec![self.rows.alias(&self.column)])?)
+        let arrays = match JavaTable::is_called_by(&self.rows) {
+            true => Generate::new(input, self.rows, self.column.clone()).map_err(from_engine)?.into_plan(),
+            false => build::extend(input, vec![self.rows.alias(&self.column)])?,
+        };
+        let unnested = LogicalPlanBuilder::new(arrays)
             .unnest_column_with_options(
                 Column::new_unqualified(self.column),
                 UnnestOptions::new().with_null_handling(nulls),
@@ -75,8 +80,7 @@ impl Binder<'_, '_> {
         let ExprKind::Call(call) = &expr.kind else { return Err(not_a_table()) };
         let function = self.function(&call.name)?;
         let args = self.arguments(&call.args)?;
-        let rows =
-            function.bind(args, call.distinct, &self.planner.context.call).map_err(|error| error.at(expr.span))?;
+        let rows = function.bind(args, call, self.planner.context).map_err(|error| error.at(expr.span))?;
         let (Kind::Table, HiveType::Array(element)) = (function.kind(), rows.ty) else { return Err(not_a_table()) };
         let HiveType::Struct(fields) = &*element else { return Err(not_a_table()) };
         if !names.is_empty() && names.len() != fields.len() {

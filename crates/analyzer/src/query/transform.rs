@@ -3,7 +3,7 @@
 //! All that the program will be given is decided here, so that the plan holds it wherever it runs.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Field, Schema};
@@ -107,7 +107,8 @@ fn script(
         program: words.remove(0),
         arguments: words,
         environment: environment(id, settings),
-        files: files(command, settings)?,
+        files: files(settings)?,
+        archives: settings.resources().list(ResourceKind::Archive).count(),
         input_types,
         input,
         output,
@@ -138,7 +139,9 @@ fn format(written: Option<&RowFormat>, serde: &str, columns: Vec<Column>, contex
         *null = null.replace('\\', "\\\\");
     }
     let (input_format, output_format) = (storage.input_format, storage.output_format);
-    let format = FormatSpec { input_format, output_format, serde, properties, columns, zone: settings.time_zone() };
+    let format =
+        FormatSpec { input_format, output_format, serde, properties, columns, zone: settings.time_zone(), java: None };
+    let format = context.java.with_jvm(format)?;
     format.open()?;
     Ok(format)
 }
@@ -167,16 +170,16 @@ fn environment(id: String, settings: &Settings) -> BTreeMap<String, String> {
         .collect()
 }
 
-fn files(command: &str, settings: &Settings) -> Result<Vec<PathBuf>> {
-    let mut archives = settings.resources().list(ResourceKind::Archive).map(Path::new);
-    if archives.any(|path| path.file_name().is_some_and(|name| command.contains(&*name.to_string_lossy()))) {
-        return Err(Error::unsupported("A script that uses an added archive").with_hint("unpack it, and use ADD FILE"));
-    }
-    let paths = settings.resources().list(ResourceKind::File).map(|location| {
-        match location.strip_prefix("file:").or((!location.contains(":/")).then_some(location)) {
+fn files(settings: &Settings) -> Result<Vec<PathBuf>> {
+    let added =
+        [ResourceKind::File, ResourceKind::Archive].into_iter().flat_map(|kind| settings.resources().list(kind));
+    let paths =
+        added.map(|location| match location.strip_prefix("file:").or((!location.contains(":/")).then_some(location)) {
             Some(path) => Ok(PathBuf::from(path)),
-            None => Err(Error::unsupported(format_args!("Giving a script a file that is not local ({location})"))),
-        }
-    });
+            None => settings
+                .resources()
+                .copy_of(location)
+                .ok_or_else(|| Error::unsupported(format_args!("Giving a script the file {location}"))),
+        });
     paths.collect()
 }

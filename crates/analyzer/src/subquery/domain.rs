@@ -103,7 +103,7 @@ impl Domain<'_, '_> {
                     .unnest_columns_with_options(unnest.exec_columns.clone(), unnest.options.clone());
                 Ok((unnested.and_then(LogicalPlanBuilder::build).map_err(from_engine)?, keys))
             }
-            _ => Err(Error::unsupported("A correlated reference in the input of a script")),
+            _ => Err(Error::unsupported("A correlated reference in the input of a script or of a Java table function")),
         }
     }
 

@@ -33,13 +33,14 @@ const JOIN_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Does what stages say.
 pub trait Worker: Send + Sync + 'static {
-    /// Starts some partitions of a stage, given in ascending order.
+    /// Starts some partitions of a stage, given in ascending order. `is_cancelled` is for work that blocks its thread.
     fn start(
         &self,
         work: &[u8],
         settings: &BTreeMap<String, String>,
         partitions: &[usize],
         inputs: Arc<Shuffle>,
+        is_cancelled: Box<dyn Fn() -> bool + Send + Sync>,
     ) -> Result<Output>;
 }
 

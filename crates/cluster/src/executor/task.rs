@@ -98,8 +98,14 @@ impl Runner {
         cancelled: &CancellationToken,
     ) -> Result<(Vec<ShuffleWritePartition>, Vec<u8>)> {
         let partitions: Vec<_> = task.partitions.iter().map(|partition| *partition as usize).collect();
-        let Output { schema, partitions, remarks } =
-            self.worker.start(&task.work, &task.settings, &partitions, inputs)?;
+        let token = cancelled.clone();
+        let Output { schema, partitions, remarks } = self.worker.start(
+            &task.work,
+            &task.settings,
+            &partitions,
+            inputs,
+            Box::new(move || token.is_cancelled()),
+        )?;
         let watch = Watch { cancelled: cancelled.clone(), error: Arc::default() };
         let writing = async {
             self.writer(attempt, schema, partitions, &watch)?.execute_shuffle_write(self.context.clone()).await

@@ -33,7 +33,7 @@ type Run = (Option<u32>, Vec<DataFile>);
 impl<'a> Copier<'a> {
     /// `storage` is the table's own, or that of the partition.
     pub fn new(table: &'a Table, storage: &'a StorageDescriptor, staging: &Path, session: &'a Session) -> Result<Self> {
-        let mut format = schema_file::embedded(format_spec(table, storage, session.settings()), session.storage())?;
+        let mut format = schema_file::embedded(format_spec(table, storage, session.settings()), session)?;
         // Files may hold columns that were added without CASCADE, which the partition will see once it is given them.
         format.columns.extend(table.storage.columns.iter().skip(format.columns.len()).map(FieldSchema::to_column));
         let spec = WriteSpec::plain(staging.to_owned(), table.name.to_string(), format);

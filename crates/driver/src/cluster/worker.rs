@@ -3,10 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use skep_cluster::{Output, Shuffle, Worker};
 use skep_config::{Settings, keys};
 use skep_error::Result;
-use skep_exec::{Control, Engine, Inputs};
+use skep_exec::{Control, Engine, Inputs, IsCancelled};
+use skep_jvm::Launch;
+
+use crate::explain::TaskFigures;
+
+/// What a task tells the session besides its rows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct TaskRemarks {
+    pub warnings: Vec<u8>,
+    pub figures: TaskFigures,
+}
 
 /// Runs pieces of plans, with an executor's own settings under those that each session sends.
 pub struct FragmentWorker(pub Settings);
@@ -18,13 +29,23 @@ impl Worker for FragmentWorker {
         sent: &BTreeMap<String, String>,
         partitions: &[usize],
         shuffle: Arc<Shuffle>,
+        is_cancelled: IsCancelled,
     ) -> Result<Output> {
         let mut settings = self.0.clone();
         sent.iter().try_for_each(|(name, value)| settings.set(name, value))?;
         settings.set_threads(partitions.len());
         let control = Control::default();
-        let (schema, partitions) = Engine::new(&settings).run_fragment(work, partitions, inputs(shuffle), &control)?;
-        Ok(Output { schema, partitions, remarks: Box::new(move || control.remarks()) })
+        let (plan, partitions) = Engine::new(&settings).run_fragment(
+            work,
+            partitions,
+            inputs(shuffle),
+            &control,
+            Launch::new(&self.0),
+            is_cancelled,
+        )?;
+        let schema = plan.schema();
+        let remarks = move || TaskRemarks { warnings: control.remarks(), figures: TaskFigures::of(&plan) };
+        Ok(Output { schema, partitions, remarks: Box::new(move || serde_json::to_vec(&remarks()).unwrap_or_default()) })
     }
 }
 

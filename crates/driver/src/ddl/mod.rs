@@ -14,6 +14,7 @@ mod json;
 mod load;
 mod page;
 mod partitions;
+mod registered;
 mod repair;
 mod show;
 mod status;
@@ -37,14 +38,17 @@ use crate::hcatalog::Ownership;
 use crate::stores::StoreChanges;
 use crate::{Output, Session, schema_file};
 
-pub(crate) async fn run(command: &Command, session: &mut Session) -> Result<Output> {
+pub(crate) async fn run(command: &Command, mut transaction: Transaction, session: &mut Session) -> Result<Output> {
+    if let Command::CreateFunction { function, .. } = command {
+        crate::java::add_resources(function, session);
+    }
     match command {
         Command::Nothing => {}
         Command::Use(database) => session.set_database(database.clone()),
         Command::CreateMacro { name, definition } => _ = session.macros_mut().insert(name.clone(), definition.clone()),
         Command::DropMacro(name) => _ = session.macros_mut().remove(name),
         Command::CreateFunction { function, temporary: true } => {
-            session.temporary_functions_mut().insert(function.name.clone(), function.class.clone());
+            session.temporary_functions_mut().insert(function.name.clone(), function.clone());
         }
         Command::DropFunction { function, temporary: true } => {
             _ = session.temporary_functions_mut().remove(&function.name)
@@ -65,7 +69,6 @@ pub(crate) async fn run(command: &Command, session: &mut Session) -> Result<Outp
         }
         change => {
             let ownership = Ownership::wanted(change, session).await?;
-            let mut transaction = session.warehouse().begin();
             declare(change, &mut transaction, session).await?;
             let stores = StoreChanges::prepare(change, session).await?;
             match transaction.commit().await {
@@ -101,7 +104,11 @@ pub(crate) async fn locate(table: &mut Table, warehouse: &Warehouse) -> Result<(
 pub(crate) async fn default_location(table: &Table, warehouse: &Warehouse) -> Result<String> {
     let database = warehouse.metastore().database(&table.name.database).await?;
     let database = database.ok_or_else(|| Error::coded(Code::DatabaseNotFound, &table.name.database))?;
-    Ok(warehouse.default_table_location(&database, table))
+    let mut table = table.clone();
+    if let Some(remote) = warehouse.metastore().remote() {
+        remote.translate(&mut table).await?;
+    }
+    Ok(warehouse.default_table_location(&database, &table))
 }
 
 pub(crate) fn partition_rules(settings: &Settings) -> Result<PartitionRules> {
@@ -120,8 +127,7 @@ async fn declare(command: &Command, transaction: &mut Transaction, session: &Ses
         Command::AlterTable { old, new, cascade } => {
             let mut new = schema_file::followed(new, session.storage())?;
             mark_modified(&mut new.parameters, session);
-            partitions::check_key_types(old, &new, session).await?;
-            crate::acid::check_conversion(old, &new, session).await?;
+            session.check_alteration(old, &new).await?;
             if *cascade {
                 let partitions = session.warehouse().metastore().partitions(old).await?;
                 let edit = |partition: &mut Partition| {

@@ -163,7 +163,7 @@ fn describe_function(name: &str, extended: bool, created: &Classes, session: &Se
     }
     let function = match find_function(&name.to_lowercase(), created, session.functions(), session.database()) {
         Some(Found::BuiltIn(function)) if !function.hidden => function,
-        Some(Found::Java(key, created)) => return crate::java::describe(key, created, extended, session),
+        Some(Found::Java(key, _)) => return crate::java::describe(name, key, extended, created, session),
         _ => return Ok(vec![format!("Function '{name}' does not exist.")]),
     };
     let mut lines = vec![format!("{} - {}", function.usage(), function.docs)];

@@ -52,7 +52,7 @@ impl<'a> Dag<'a> {
         let mut dag = Self::new(detail);
         let mut flow = dag.flow(plan.children()[0])?;
         dag.end(&mut flow, "File Output Operator", storage::file_output(write.spec(), detail), Cost::default());
-        dag.charge(&flow, &[], if detail.counted { Cost::of(plan) } else { Cost::default() });
+        dag.charge(&flow, &[], dag.cost_of(plan));
         Ok(dag)
     }
 
@@ -74,7 +74,7 @@ impl<'a> Dag<'a> {
             }
             _ => self.join(plan)?,
         };
-        let cost = if self.detail.counted { Cost::of(plan) } else { Cost::default() };
+        let cost = self.cost_of(plan);
         let expected = estimate(plan, self.detail.estimates);
         match (&mut flow.shuffle, HiveSource::of(plan.as_ref())) {
             (Some(shuffle), _) => shuffle.cost.add(cost),
@@ -109,7 +109,18 @@ impl<'a> Dag<'a> {
         Ok(flow)
     }
 
+    fn cost_of(&self, plan: &Plan) -> Cost {
+        match self.detail.reported.and_then(|reported| reported.of(plan)) {
+            Some((_, cost)) => cost,
+            None if self.detail.counted => Cost::of(plan),
+            None => Cost::default(),
+        }
+    }
+
     fn rows_of(&self, plan: &Plan) -> Option<usize> {
+        if let Some((rows, _)) = self.detail.reported.and_then(|reported| reported.of(plan)) {
+            return rows;
+        }
         let rows = match plan.metrics() {
             // All its readers count in one place.
             Some(_) if plan.is::<SharedExec>() => None,

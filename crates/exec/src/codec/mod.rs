@@ -15,16 +15,21 @@ use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 use datafusion_proto::physical_plan::{
     PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension,
 };
-use datafusion_proto::protobuf::PhysicalPlanNode;
+use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalPlanNode};
 use prost::Message;
 use skep_config::Settings;
 use skep_error::Result;
 use skep_functions::{codec as functions, from_engine, to_engine};
+use skep_jvm::{Guard, Launch, transfer};
 
 use crate::concat::only_child;
 use crate::fragment::InputExec;
+use crate::java::JavaShipment;
 use crate::script::Shipment;
-use crate::{ConcatExec, Engine, HiveSource, Plan, SharedExec, TransformExec, WindowExec, WriteExec, WriteSpec};
+use crate::{
+    ConcatExec, Engine, GenerateExec, HiveSource, JavaHost, Plan, SharedExec, TransformExec, WindowExec, WriteExec,
+    WriteSpec,
+};
 use converter::Converter;
 pub use converter::MAX_DEPTH;
 
@@ -40,22 +45,33 @@ pub fn decode_plan(bytes: &[u8]) -> Result<Plan> {
     node.and_then(|node| Converter::default().proto_to_execution_plan(&node, &context)).map_err(from_engine)
 }
 
-/// A plan, with the files that its scripts need.
+/// A plan, with the files that its scripts and its Java need.
 #[derive(Message)]
 struct Work {
     #[prost(bytes, tag = "1")]
     plan: Vec<u8>,
     #[prost(message, required, tag = "2")]
     files: Shipment,
+    #[prost(message, optional, tag = "3")]
+    java: Option<JavaShipment>,
 }
 
 pub(crate) fn encode_work(plan: &Plan, files: Shipment) -> Result<Vec<u8>> {
-    Ok(Work { plan: encode_plan(plan)?, files }.encode_to_vec())
+    let (plan, java) = transfer::encoding(|| encode_plan(plan));
+    Ok(Work { plan: plan?, files, java: java.as_ref().map(JavaShipment::pack).transpose()? }.encode_to_vec())
 }
 
-pub(crate) fn decode_work(bytes: &[u8]) -> Result<(Plan, Shipment)> {
-    let Work { plan, files } = Work::decode(bytes).map_err(|cause| from_engine(damaged(cause)))?;
-    Ok((decode_plan(&plan)?, files))
+/// The guard is there if the plan needs Java, and must outlive its run.
+pub(crate) fn decode_work(bytes: &[u8], launch: Launch, host: JavaHost) -> Result<(Plan, Shipment, Option<Guard>)> {
+    let Work { plan, files, java } = Work::decode(bytes).map_err(|cause| from_engine(damaged(cause)))?;
+    let guard = java.map(|java| java.unpack(launch, host)).transpose()?;
+    Ok((transfer::decoding(guard.as_ref().map(|guard| guard.java().clone()), || decode_plan(&plan))?, files, guard))
+}
+
+/// Sends a plan through the codec within this process.
+pub(crate) fn round_trip(plan: &Plan) -> Result<Plan> {
+    let (bytes, java) = transfer::encoding(|| encode_plan(plan));
+    transfer::decoding(java, || decode_plan(&bytes?))
 }
 
 #[derive(Debug)]
@@ -64,7 +80,7 @@ pub struct Codec;
 /// The body of an extension node.
 #[derive(Message)]
 struct Extension {
-    #[prost(oneof = "Body", tags = "1, 2, 3, 4, 5, 6, 7, 20")]
+    #[prost(oneof = "Body", tags = "1, 2, 3, 4, 5, 6, 7, 12, 20")]
     body: Option<Body>,
 }
 
@@ -87,6 +103,8 @@ enum Body {
     Window(window::WindowNode),
     #[prost(message, boxed, tag = "7")]
     Shared(Box<SharedNode>),
+    #[prost(message, boxed, tag = "12")]
+    Generate(Box<GenerateNode>),
     #[prost(message, boxed, tag = "20")]
     Input(Box<input::InputNode>),
 }
@@ -97,6 +115,14 @@ struct SharedNode {
     number: u64,
     #[prost(message, required, tag = "2")]
     input: PhysicalPlanNode,
+}
+
+#[derive(Message)]
+struct GenerateNode {
+    #[prost(message, required, tag = "1")]
+    rows: PhysicalExprNode,
+    #[prost(string, tag = "2")]
+    column: String,
 }
 
 impl Body {
@@ -132,6 +158,9 @@ impl PhysicalExtensionCodec for Codec {
             Body::Concat(concat.concurrency() as u64)
         } else if let Some(transform) = node.downcast_ref::<TransformExec>() {
             Body::Transform(to_json(&transform.to_parts())?)
+        } else if let Some(generate) = node.downcast_ref::<GenerateExec>() {
+            let rows = converter.physical_expr_to_proto(&generate.rows, self)?;
+            Body::Generate(Box::new(GenerateNode { rows, column: generate.column.clone() }))
         } else if let Some(window) = node.downcast_ref::<WindowExec>() {
             Body::Window(window::encode(window, converter)?)
         } else if let Some(shared) = node.downcast_ref::<SharedExec>() {
@@ -164,6 +193,10 @@ impl PhysicalExtensionCodec for Codec {
             Body::Concat(concurrency) => Ok(Arc::new(ConcatExec::new(input()?, concurrency as usize))),
             Body::Transform(parts) => {
                 Ok(Arc::new(TransformExec::from_parts(input()?, serde_json::from_slice(&parts).map_err(damaged)?)))
+            }
+            Body::Generate(node) => {
+                let rows = converter.proto_to_physical_expr(&node.rows, &input()?.schema(), &context)?;
+                Ok(Arc::new(GenerateExec::new(input()?, rows, node.column)?))
             }
             Body::Window(node) => window::decode(node, input()?, &context, converter),
             Body::Shared(shared) => Ok(Arc::new(SharedExec::new(

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
 use datafusion::common::Result as EngineResult;
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
@@ -11,23 +10,27 @@ use datafusion::prelude::SessionConfig;
 use futures::{StreamExt, TryStreamExt, stream};
 use skep_error::{Error, Result};
 use skep_functions::from_engine;
+use skep_jvm::Launch;
 use skep_operators::Aggregation;
 
 use super::{Inputs, partitions, slice};
 use crate::engine::guarded;
-use crate::{Control, Engine, Plan, RowStream, codec};
+use crate::{Control, Engine, IsCancelled, JavaHost, Plan, RowStream, codec};
 
 impl Engine {
-    /// Starts some partitions of an encoded [`Fragment`](super::Fragment), given in ascending order. Gives partitions of
-    /// its output with their numbers: the same ones, or a share of every one if it ends in a hash.
+    /// Starts some partitions of an encoded [`Fragment`](super::Fragment), given in ascending order. Gives the operators
+    /// that run, and partitions of their output with numbers: the same ones, or a share of every one after a hash.
     pub fn run_fragment(
         &self,
         work: &[u8],
         own: &[usize],
         inputs: Inputs,
         control: &Control,
-    ) -> Result<(SchemaRef, Vec<(usize, RowStream)>)> {
-        let (fragment, shipment) = self.decoding(|| codec::decode_work(work))?;
+        java: Launch,
+        is_cancelled: IsCancelled,
+    ) -> Result<(Plan, Vec<(usize, RowStream)>)> {
+        let host = JavaHost::new(crate::storage_of(&self.task_context()), is_cancelled);
+        let (fragment, shipment, java) = self.decoding(|| codec::decode_work(work, java, host))?;
         let hash = fragment.downcast_ref::<RepartitionExec>();
         let rows =
             self.localize(slice::slice(hash.map_or(&fragment, RepartitionExec::input), own).map_err(from_engine)?)?;
@@ -45,13 +48,17 @@ impl Engine {
             let config = config.with_extension(Arc::new(inputs));
             delivery.into_iter().fold(config, |config, delivery| config.with_extension(Arc::new(delivery)))
         });
+        // The JVM is held until every partition is dropped.
+        let java = Arc::new(java);
         // A batch is written with all the strings that it keeps alive.
         let compacted = |at| {
+            let java = java.clone();
             partition(plan.clone(), at, task.clone())
+                .inspect(move |_| _ = java.as_ref())
                 .map(|batch| skep_types::compact(&batch?).map_err(Error::internal))
                 .boxed()
         };
-        Ok((plan.schema(), numbers.into_iter().enumerate().map(|(at, number)| (number, compacted(at))).collect()))
+        Ok((plan.clone(), numbers.into_iter().enumerate().map(|(at, number)| (number, compacted(at))).collect()))
     }
 
     /// Runs [`Fragments::last`](super::Fragments::last). Its operators keep no state, so it can run again.

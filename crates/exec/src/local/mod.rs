@@ -23,7 +23,7 @@ use skep_operators::{Aggregation, Join, Selection, SharedExec, SharedRows};
 pub use self::buckets::BucketsExec;
 pub(crate) use self::key_filters::sources as key_sources;
 use crate::fragment::InputExec;
-use crate::{ConcatExec, Plan, TransformExec, WriteExec};
+use crate::{ConcatExec, GenerateExec, Plan, TransformExec, WriteExec};
 
 pub(crate) fn localize(plan: Plan, filters_scans: bool, memory_limit: usize) -> Result<Plan> {
     Localizer { filters_scans, memory_limit, ..Localizer::default() }.visit(plan, false)
@@ -92,7 +92,10 @@ fn repartition(plan: Plan, partitioning: &Partitioning, is_needed: bool) -> Resu
 /// For each input, whether it matters which partition a row is in.
 fn partitions_needed(plan: &Plan, by_parent: bool) -> Vec<bool> {
     // DISTRIBUTE BY leaves no operator behind where the rows are partitioned by its keys already.
-    let is_implied = plan.is::<InterleaveExec>() || plan.is::<WriteExec>() || plan.is::<TransformExec>();
+    let is_implied = plan.is::<InterleaveExec>()
+        || plan.is::<WriteExec>()
+        || plan.is::<TransformExec>()
+        || plan.is::<GenerateExec>();
     let moves_rows = plan.is::<RepartitionExec>()
         || plan.is::<CoalescePartitionsExec>()
         || plan.is::<SortPreservingMergeExec>()

@@ -36,6 +36,7 @@ use skep_config::{Settings, keys};
 use skep_plan::Reduce;
 use skep_warehouse::Storage;
 
+use crate::generate::GeneratePlanner;
 use crate::scan::Layout;
 use crate::script::TransformPlanner;
 use crate::window::OwnWindows;
@@ -135,8 +136,11 @@ impl Planner {
             .build();
         let is_serial = partitions == 1 || self.reducers == Some(1);
         let reduce = ReducePlanner { is_serial, last: Reduce::ending(logical).cloned(), gathers };
-        let planner =
-            DefaultPhysicalPlanner::with_extension_planners(vec![Arc::new(TransformPlanner), Arc::new(reduce)]);
+        let planner = DefaultPhysicalPlanner::with_extension_planners(vec![
+            Arc::new(TransformPlanner),
+            Arc::new(GeneratePlanner),
+            Arc::new(reduce),
+        ]);
         let plan = shared::plan_sharing(logical, &planner, &state).await?;
         Ok(if gathers { self.gather(plan, shape) } else { plan })
     }

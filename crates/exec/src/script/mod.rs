@@ -29,7 +29,7 @@ use datafusion::physical_plan::{
 use datafusion::physical_planner::{ExtensionPlanner, PhysicalPlanner};
 use skep_plan::{Script, Transform};
 
-pub(crate) use self::shipment::Shipment;
+pub(crate) use self::shipment::{Delivery, Shipment};
 use crate::concat::only_child;
 use crate::{Expression, Plan};
 

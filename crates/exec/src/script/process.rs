@@ -26,7 +26,9 @@ pub(super) struct Process {
 
 impl Process {
     pub async fn start(script: &Script, files: Vec<PathBuf>) -> Result<(Self, ChildStdin, ChildStdout, ChildStderr)> {
-        let directory = tokio::task::spawn_blocking(move || localize(&files)).await.map_err(Error::internal)??;
+        let first_archive = files.len().saturating_sub(script.archives);
+        let directory =
+            tokio::task::spawn_blocking(move || localize(&files, first_archive)).await.map_err(Error::internal)??;
         let started = spawn(script, directory.as_ref().map(TempDir::path)).await;
         let mut child = started.map_err(|cause| {
             let error = Error::io("start the script", format_args!("'{}'", script.program), &cause);
@@ -83,25 +85,27 @@ async fn spawn(script: &Script, directory: Option<&Path>) -> io::Result<Child> {
 
 /// A private directory with the files in it, if there are any. They are copies, and executable as on Hadoop: through
 /// a link, Python would look for a script's modules beside the original.
-fn localize(files: &[PathBuf]) -> Result<Option<TempDir>> {
+fn localize(files: &[PathBuf], first_archive: usize) -> Result<Option<TempDir>> {
     if files.is_empty() {
         return Ok(None);
     }
     let directory =
         TempDir::with_prefix("skep-script-").map_err(|cause| Error::io("create", "a script's directory", cause))?;
     // Of two files with one name, the later is taken.
-    for file in files.iter().rev() {
-        let place = || {
-            let copy = directory.path().join(file.file_name().ok_or(ErrorKind::InvalidInput)?);
-            if copy.exists() {
-                Ok(())
-            } else if file.is_dir() {
-                symlink(std::path::absolute(file)?, copy)
-            } else {
-                fs::copy(file, &copy).and_then(|_| fs::set_permissions(&copy, Permissions::from_mode(0o700)))
-            }
-        };
-        place().map_err(|cause| Error::io("copy the added file", file.display(), cause))?;
+    for (position, file) in files.iter().enumerate().rev() {
+        let failed = |cause: io::Error| Error::io("copy the added file", file.display(), cause);
+        let copy = directory.path().join(file.file_name().ok_or_else(|| failed(ErrorKind::InvalidInput.into()))?);
+        if copy.exists() {
+            continue;
+        } else if file.is_dir() {
+            std::path::absolute(file).and_then(|file| symlink(file, copy)).map_err(failed)?;
+        } else if position >= first_archive {
+            crate::archive::unpack(file, &copy)?;
+        } else {
+            fs::copy(file, &copy)
+                .and_then(|_| fs::set_permissions(&copy, Permissions::from_mode(0o700)))
+                .map_err(failed)?;
+        }
     }
     Ok(Some(directory))
 }

@@ -1,4 +1,4 @@
-//! The files of `ADD FILE`, on their way to another machine.
+//! Added files, archives and jars, on their way to another machine.
 
 use std::ffi::OsStr;
 use std::fs::{self, OpenOptions};
@@ -15,7 +15,7 @@ use super::TransformExec;
 use crate::Plan;
 use crate::engine::operators;
 
-/// They go with every task that runs a script.
+/// They go with every task that runs a script or Java.
 const MOST_BYTES: u64 = 256 << 20;
 
 #[derive(Message)]
@@ -44,8 +44,12 @@ impl Shipment {
     /// All scripts of a statement have the same files.
     pub fn pack(plan: &Plan) -> Result<Self> {
         let transform = operators(plan).find_map(|operator| operator.downcast_ref::<TransformExec>());
+        Self::of(transform.iter().flat_map(|transform| &transform.script().files))
+    }
+
+    pub fn of<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Result<Self> {
         let (mut shipment, mut room) = (Self::default(), MOST_BYTES);
-        for (position, file) in transform.iter().flat_map(|transform| &transform.script().files).enumerate() {
+        for (position, file) in files.enumerate() {
             let name = Path::new(&position.to_string()).join(file.file_name().unwrap_or_default());
             shipment
                 .add(file, &name, &mut room)

@@ -46,11 +46,12 @@ impl Writable {
 impl SequenceFile {
     /// `None` if the spec's SerDe does not work on records.
     pub(crate) fn new(spec: &FormatSpec) -> Result<Option<Self>> {
-        let (serde, values) = match spec.serde == lazy_binary::CLASS {
-            true => (serde::open_for_utf8(spec)?, Writable::Bytes),
-            false => (serde::open(spec)?, Writable::Text),
-        };
-        Ok(serde.map(|serde| Self(Arc::new(Table { spec: spec.clone(), serde, values }))))
+        let is_lazy_binary = spec.serde == lazy_binary::CLASS;
+        let serde = if is_lazy_binary { serde::open_for_utf8(spec)? } else { serde::open(spec)? };
+        Ok(serde.map(|serde| {
+            let values = if is_lazy_binary || serde.holds_bytes() { Writable::Bytes } else { Writable::Text };
+            Self(Arc::new(Table { spec: spec.clone(), serde, values }))
+        }))
     }
 }
 

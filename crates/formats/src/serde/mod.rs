@@ -7,6 +7,7 @@ mod cells;
 mod chunk;
 mod csv;
 mod delimited;
+mod java;
 mod json;
 mod quoting;
 mod records;
@@ -20,6 +21,7 @@ use arrow::array::RecordBatch;
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType};
 
+pub(crate) use self::java::JavaSerDe;
 pub use self::quoting::Quoting;
 pub(crate) use self::quoting::unclosed;
 pub use self::records::{Columns, RecordBuffer, Records};
@@ -45,6 +47,11 @@ pub trait SerDe: Send + Sync + 'static {
     /// Adds a record for each row. The batch has all of the spec's columns, in order.
     fn encode(&self, _batch: &RecordBatch, _out: &mut RecordBuffer) -> Result<()> {
         Err(Error::execution("The table's SerDe can only read"))
+    }
+
+    /// Whether a new SequenceFile holds its records as `BytesWritable` and not as `Text`.
+    fn holds_bytes(&self) -> bool {
+        false
     }
 
     /// How the lines of a text file make records.
@@ -105,6 +112,9 @@ pub(crate) fn open(spec: &FormatSpec) -> Result<Option<Arc<dyn SerDe>>> {
 
 /// Like [`open`], for a file format that sees to `serialization.encoding` itself.
 pub(crate) fn open_for_utf8(spec: &FormatSpec) -> Result<Option<Arc<dyn SerDe>>> {
+    if spec.java.is_some() {
+        return construct::<JavaSerDe>(spec).map(Some);
+    }
     all().into_iter().find(|(class, _)| *class == spec.serde).map(|(_, construct)| construct(spec)).transpose()
 }
 

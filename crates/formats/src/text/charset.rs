@@ -14,7 +14,10 @@ pub(crate) struct Charset(&'static Encoding);
 impl Charset {
     /// `None` for UTF-8, whose bytes are taken as they are.
     pub fn of(spec: &FormatSpec) -> Result<Option<Self>> {
-        let Some(name) = spec.property("serialization.encoding") else { return Ok(None) };
+        // A SerDe in Java sees to it itself.
+        let Some(name) = spec.property("serialization.encoding").filter(|_| spec.java.is_none()) else {
+            return Ok(None);
+        };
         let label = name.trim().to_ascii_lowercase();
         // Java's names that are not the web's, or mean something else there.
         let label = match label.as_str() {

@@ -64,11 +64,13 @@ pub(crate) struct Text {
 }
 
 impl Text {
+    pub(crate) fn reads(spec: &FormatSpec) -> bool {
+        [TEXT.input_format, "com.hadoop.mapred.DeprecatedLzoTextInputFormat"].contains(&&*spec.input_format)
+    }
+
     /// `None` if the spec names other files, or a SerDe that does not work on records.
     pub(crate) fn open(spec: &FormatSpec) -> Result<Option<Self>> {
-        let is_text =
-            [TEXT.input_format, "com.hadoop.mapred.DeprecatedLzoTextInputFormat"].contains(&&*spec.input_format);
-        let Some(serde) = is_text.then(|| crate::serde::open_for_utf8(spec)).transpose()?.flatten() else {
+        let Some(serde) = Self::reads(spec).then(|| crate::serde::open_for_utf8(spec)).transpose()?.flatten() else {
             return Ok(None);
         };
         let layout = Layout::new(spec, serde.framing())?;

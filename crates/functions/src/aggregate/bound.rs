@@ -80,12 +80,21 @@ pub(super) fn gathering(
 fn bind(call: Call, ty: HiveType, accumulators: Option<Arc<dyn Accumulators>>, reduce: Arc<Reduce>) -> Typed {
     let (distinct, arguments) = (call.distinct, call.args.iter().map(|arg| arg.ty.to_arrow()).collect());
     let (binding, args) = call.into_parts();
-    let signature = Signature::variadic_any(Volatility::Immutable);
-    let function = BoundAggregate { binding, signature, arguments, result: ty.to_arrow(), accumulators, reduce };
-    super::native(Arc::new(AggregateUDF::new_from_impl(function)), args, distinct, ty)
+    super::native(BoundAggregate::function(binding, arguments, &ty, accumulators, reduce), args, distinct, ty)
 }
 
 impl BoundAggregate {
+    pub(super) fn function(
+        binding: Binding,
+        arguments: Vec<DataType>,
+        ty: &HiveType,
+        accumulators: Option<Arc<dyn Accumulators>>,
+        reduce: Arc<Reduce>,
+    ) -> Arc<AggregateUDF> {
+        let (signature, result) = (Signature::variadic_any(Volatility::Immutable), ty.to_arrow());
+        Arc::new(AggregateUDF::new_from_impl(Self { binding, signature, arguments, result, accumulators, reduce }))
+    }
+
     fn accumulators(&self, distinct: bool) -> Option<&dyn Accumulators> {
         self.accumulators.as_deref().filter(|_| !distinct)
     }

@@ -3,12 +3,12 @@
 use skep_error::Result;
 use skep_types::{HiveType, parse};
 
-use super::{name, unknown};
+use super::{MISSING, name, unknown};
 use crate::cast::convert;
 use crate::kernel::Compiled;
 use crate::math::integer::write_digits;
 use crate::string::charset::Charset;
-use crate::{Call, Typed};
+use crate::{Batch, Call, Typed};
 
 pub fn reflect(mut call: Call) -> Result<Typed> {
     const DIGESTS: &str = "org.apache.commons.codec.digest.DigestUtils";
@@ -75,7 +75,8 @@ pub fn reflect(mut call: Call) -> Result<Typed> {
 /// As in Hive, a method is looked for only when a row needs it.
 fn missing(call: Call, class: &str, method: &str) -> Result<Typed> {
     let error = unknown(class, method, &call.args);
-    call.accepting_nulls().returns(HiveType::String, move |batch| batch.try_write(|_, _| Err(error.clone())))
+    let fail = move |batch: &Batch| batch.try_write(|_, _| Err(error.clone()));
+    Ok(call.accepting_nulls().returns_as(MISSING.into(), HiveType::String, Box::new(fail)))
 }
 
 fn of_two_reals(call: Call, f: fn(f64, f64) -> f64) -> Result<Typed> {

@@ -2,8 +2,9 @@
 
 use skep_error::{Error, Result};
 
-use super::sql::query;
+use super::sql::{json, query};
 use super::{CatalogTransaction, Metastore};
+use crate::remote::remote;
 use crate::Function;
 
 impl Metastore {
@@ -15,18 +16,22 @@ impl Metastore {
 
 impl CatalogTransaction {
     pub async fn functions(&mut self) -> Result<Vec<Function>> {
+        remote!(self.functions());
         let rows = self.fetch(query("SELECT * FROM functions")).await?;
         rows.iter()
             .map(|row| {
-                Ok(Function { database: row.get("database_name")?, name: row.get("name")?, class: row.get("class")? })
+                let (database, name) = (row.get("database_name")?, row.get("name")?);
+                Ok(Function { database, name, class: row.get("class")?, resources: row.json("resources")? })
             })
             .collect()
     }
 
-    pub(super) async fn create_function(&mut self, Function { database, name, class }: &Function) -> Result<()> {
+    pub(super) async fn create_function(&mut self, function: &Function) -> Result<()> {
+        let Function { database, name, class, resources } = function;
         self.existing_database(database).await?;
-        let insert = query("INSERT INTO functions VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-        match self.execute(insert.bind(database.as_str()).bind(name.as_str()).bind(class.as_str())).await? {
+        let insert = query("INSERT INTO functions VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING");
+        let insert = insert.bind(database.as_str()).bind(name.as_str()).bind(class.as_str()).bind(json(resources)?);
+        match self.execute(insert).await? {
             0 => Err(Error::execution(format!("Function {name} already exists"))),
             _ => Ok(()),
         }

@@ -18,6 +18,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0008_function_resources.sql"),
     include_str!("../../migrations/0009_notifications.sql"),
     include_str!("../../migrations/0010_shared_commits.sql"),
+    include_str!("../../migrations/0011_clients.sql"),
 ];
 
 pub(super) async fn bring_up_to_date(metastore: &Metastore, name: &str) -> Result<()> {
@@ -27,7 +28,7 @@ pub(super) async fn bring_up_to_date(metastore: &Metastore, name: &str) -> Resul
     // Another process may migrate it while this one waits for its turn.
     let mut transaction = metastore.begin().await?;
     let version = version(&mut transaction, name).await?;
-    run(&mut transaction.sql, version).await.map_err(failed)?;
+    run(transaction.sql()?, version).await.map_err(failed)?;
     transaction.commit().await
 }
 
