@@ -1,5 +1,6 @@
 //! Transactions, write ids, locks and compactions as plain data. Times are milliseconds since the Unix epoch.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,8 @@ spelled! {
     LockMode {
         SharedRead = "SHARED_READ",
         SharedWrite = "SHARED_WRITE",
+        /// Leaves others free to read. Only the metastore service's clients take it.
+        ExclusiveWrite = "EXCL_WRITE",
         Exclusive = "EXCLUSIVE",
     }
 }
@@ -94,6 +97,9 @@ spelled! {
         Succeeded = "succeeded",
         Failed = "failed",
         Aborted = "aborted",
+        /// Only in Hive's metastore, like the next: its worker found nothing to do.
+        Refused = "refused",
+        NotInitiated = "did not initiate",
     }
 }
 
@@ -105,6 +111,25 @@ pub struct WriteIds {
     /// In order, like `aborted`.
     pub open: Vec<i64>,
     pub aborted: Vec<i64>,
+    /// Only from a remote metastore, whose other clients put files in a table before they commit. Then nothing counts
+    /// that is named after a later write, or after a compaction that had not committed at this moment.
+    pub moment: Option<Arc<Moment>>,
+}
+
+/// Which transactions had committed at some time: Hive's valid transaction list.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Moment {
+    pub high_watermark: i64,
+    /// In order, like `aborted`.
+    pub open: Vec<i64>,
+    pub aborted: Vec<i64>,
+}
+
+impl Moment {
+    pub fn has_committed(&self, transaction: i64) -> bool {
+        transaction <= self.high_watermark
+            && [&self.open, &self.aborted].iter().all(|ids| ids.binary_search(&transaction).is_err())
+    }
 }
 
 /// The place of one write among those to a transactional table.
@@ -141,7 +166,7 @@ pub struct TransactionStatus {
 }
 
 /// On a database, one of its tables, or a partition of that.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Lock {
     pub database: String,
     pub table: Option<String>,
@@ -173,6 +198,19 @@ pub struct HeldLock {
     pub number: i64,
     pub lock: Lock,
     pub holder: TransactionStatus,
+    pub queued: Option<QueuedLock>,
+}
+
+/// What more a remote metastore says of a lock, since there locks wait for one another.
+#[derive(Debug, Clone)]
+pub struct QueuedLock {
+    pub id: i64,
+    /// In Hive's spelling. It has more of them than [`LockMode`].
+    pub mode: &'static str,
+    pub is_waiting: bool,
+    /// An id and a number.
+    pub blocked_by: Option<(i64, i64)>,
+    pub agent: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -222,6 +260,8 @@ pub struct Cleanup {
     pub id: i64,
     pub part: Part,
     pub names: Vec<String>,
+    /// In the place of `names`: all that a reader with these ids has no use for.
+    pub as_of: Option<WriteIds>,
 }
 
 /// What a commit records of a transactional table.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::TableName;
+use crate::{Table, TableName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Constraint {
@@ -33,6 +33,15 @@ pub struct ParentKey {
     pub table: TableName,
     pub name: String,
     pub columns: Vec<String>,
+}
+
+impl Table {
+    /// For a new constraint that was given no name.
+    pub fn unused_constraint_name(&self, kind: &ConstraintKind) -> String {
+        let stem = format!("{}_{}", self.name.name, kind.as_str().to_lowercase().replace(' ', "_"));
+        let is_unused = |name: &String| self.constraints.iter().all(|constraint| constraint.name != *name);
+        (1..).map(|number| format!("{stem}_{number}")).find(is_unused).unwrap_or(stem)
+    }
 }
 
 impl ConstraintKind {

@@ -263,6 +263,12 @@ pub struct EncodedList {
 }
 
 impl EncodedList {
+    pub fn of<T: Value>(items: &[T]) -> Self {
+        let mut bytes = Vec::new();
+        items.iter().for_each(|item| item.write(&mut bytes));
+        Self { item: T::TYPE, count: items.len(), bytes }
+    }
+
     pub fn decode<T: Value>(&self) -> Result<Vec<T>> {
         let mut whole = Vec::new();
         self.write(&mut whole);

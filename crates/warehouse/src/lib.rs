@@ -7,6 +7,7 @@
 
 mod acid;
 mod archive;
+mod clients;
 mod column_statistics;
 mod commit;
 mod data_file;
@@ -162,6 +163,10 @@ impl Warehouse {
             _ if database.name == DEFAULT_DATABASE => location::from_path(&self.root.join(name)),
             _ => location::join(&database.location, &name),
         }
+    }
+
+    pub fn partition_rules(&self) -> &PartitionRules {
+        &self.partition_rules
     }
 
     /// Applies to the transactions that this handle begins from now on.

@@ -22,12 +22,16 @@ impl PartitionRules {
     }
 
     pub(crate) fn check(&self, change: &Change) -> Result<()> {
-        let Some((pattern, regex)) = &self.allowed else { return Ok(()) };
         let values = match change {
             Change::AddPartition { partition, .. } => &partition.values,
             Change::AlterPartition { values, partition, .. } if *values != partition.values => &partition.values,
             _ => return Ok(()),
         };
+        self.check_values(values)
+    }
+
+    pub fn check_values(&self, values: &[String]) -> Result<()> {
+        let Some((pattern, regex)) = &self.allowed else { return Ok(()) };
         match values.iter().find(|value| !regex.is_match(value)) {
             Some(value) => Err(Error::execution(format!(
                 "Partition value '{value}' contains a character not matched by whitelist pattern '{pattern}'"
@@ -36,7 +40,7 @@ impl PartitionRules {
         }
     }
 
-    pub(crate) fn inherited_from(&self, table: &Table) -> Parameters {
+    pub fn inherited_from(&self, table: &Table) -> Parameters {
         let is_inherited = |key: &String| self.inherited.iter().any(|wanted| wanted == key || wanted == "*");
         let inherited = table.parameters.iter().filter(|(key, _)| is_inherited(key));
         inherited.map(|(key, value)| (key.clone(), value.clone())).collect()

@@ -95,6 +95,11 @@ pub(crate) fn record_columns(parameters: &mut Parameters, names: impl IntoIterat
     Accuracy::edit(parameters, |accuracy| accuracy.columns.extend(names));
 }
 
+/// Marks those of one column, or of all, as no longer current.
+pub(crate) fn forget_columns(parameters: &mut Parameters, name: Option<&str>) {
+    Accuracy::edit(parameters, |accuracy| accuracy.columns.retain(|kept| name.is_some_and(|name| name != kept)));
+}
+
 /// The statistics of a column stay current only if it keeps its name, its type and its place.
 pub fn record_new_columns(parameters: &mut Parameters, old: &[FieldSchema], new: &[FieldSchema]) {
     if old != new {

@@ -42,7 +42,7 @@ impl Private {
         let mut home = Staging::new(shared);
         let journal = Journal::new(shared.storage.clone(), home.root()?.into());
         journal.create()?;
-        let metastore = Metastore::open(journal.home().join("metastore.db")).await?;
+        let metastore = Metastore::open(journal.home().join("metastore.db")).await?.without_notifications();
         let warehouse = Warehouse { metastore, journal, shared: Some(shared.metastore.clone()), ..shared.clone() };
         Ok(Self { warehouse, _home: home })
     }
@@ -136,6 +136,7 @@ impl Operation {
             Self::Write(write) => Some(&write.table),
             Self::Acid(AcidOperation::Token { table, .. }) => Some(table),
             Self::Acid(_)
+            | Self::Client(_)
             | Self::Changes(_)
             | Self::CreateDatabase(_)
             | Self::DropDatabase { .. }

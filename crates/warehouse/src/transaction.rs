@@ -94,6 +94,7 @@ pub struct NewPartition {
 
 pub(crate) enum Operation {
     Acid(AcidOperation),
+    Client(crate::clients::ClientOperation),
     Changes(Vec<Change>),
     CreateDatabase(Database),
     DropDatabase { name: String, cascade: bool },

@@ -114,10 +114,7 @@ fn name(table: &Table, written: Option<&ast::Ident>, kind: &ConstraintKind) -> R
         Some(name) if name.len() > MAX_LENGTH => Err(invalid(format_args!("its name is over {MAX_LENGTH} characters"))),
         Some(name) if is_taken(&name) => Err(invalid(format_args!("{} already has one called {name}", table.name))),
         Some(name) => Ok(name),
-        None => {
-            let stem = format!("{}_{}", table.name.name, kind.as_str().to_lowercase().replace(' ', "_"));
-            Ok((1..).map(|number| format!("{stem}_{number}")).find(|name| !is_taken(name)).unwrap_or(stem))
-        }
+        None => Ok(table.unused_constraint_name(kind)),
     }
 }
 

@@ -17,7 +17,7 @@ use audit::Entry;
 pub use audit::{Audit, Client, redact};
 use check::check;
 pub(crate) use grants::run;
-pub(crate) use listing::describe;
+pub(crate) use listing::{Visible, describe, visible};
 use rights::ChosenRole;
 use skep_analyzer::{Analyzed, CatalogSnapshot, Columns, Context, Need, PlaceUse};
 use skep_error::{Error, Kind, Result};
@@ -58,6 +58,16 @@ impl Session {
     /// For a table that is created or altered without a statement, and may point to a store.
     pub fn require_store(&self, old: Option<&Table>, new: &Table) -> Result<()> {
         if self.settings().is_remote() { stores::check_listed(old, new, self.settings()) } else { Ok(()) }
+    }
+
+    /// For whatever is done without a statement. `operation` is Hive's name for it.
+    pub async fn require(&self, operation: &str, needs: &[Need]) -> Result<()> {
+        check(self, operation, needs, &CatalogSnapshot::default()).await
+    }
+
+    /// As [`require`](Self::require), with the table as the caller has read it.
+    pub async fn require_on(&self, table: &Table, operation: &str, needs: &[Need]) -> Result<()> {
+        check(self, operation, needs, &holding(table)).await
     }
 
     /// For rows that arrive without a statement.

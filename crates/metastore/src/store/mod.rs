@@ -1,19 +1,26 @@
 //! The catalog in a SQL database.
 //!
-//! Queries go through sqlx's `Any` driver and keep to SQL that PostgreSQL shares; what is particular to SQLite is in
-//! `sqlite`. Every read sees one committed state, and a write is durable when it returns.
+//! Queries go through sqlx's `Any` driver and keep to SQL that PostgreSQL shares; what is particular to either is in
+//! `sqlite` and `postgres`. Every read sees one committed state, and a write is durable when it returns.
 
 mod access;
+mod backend;
 mod claims;
+mod client_transactions;
 mod compactions;
 mod constraints;
 mod databases;
 mod derivations;
 mod functions;
 mod layouts;
+mod listing;
+mod lock_requests;
 mod migrations;
+mod notifications;
 mod partitions;
 mod placements;
+mod postgres;
+mod shared_commits;
 mod sql;
 mod sqlite;
 mod statistics;
@@ -23,56 +30,97 @@ mod transactions;
 mod write_sets;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use skep_error::Result;
 use sqlx::{Any, AnyPool};
 
+use backend::Backend;
 pub use claims::{Claim, Claimant};
+pub(crate) use constraints::is_same_constraint;
+pub(crate) use databases::not_empty;
+pub use listing::{ListedPartition, PartitionList, TableSummary};
+pub(crate) use partitions::name_in;
 pub use placements::{Placement, Placements};
+pub use shared_commits::PendingCommit;
 use sql::{failed, query};
 
+use crate::remote::{Draft, Remote, remote};
 use crate::{Change, ColumnStatistics, Database, KeyFilter, Partition, Table};
 
 /// A handle on the store, cheap to clone. Any number of processes may use one store.
 #[derive(Debug, Clone)]
 pub struct Metastore {
-    pool: AnyPool,
+    backend: Backend<AnyPool, Arc<Remote>>,
+    is_read_only: bool,
     /// The store of one session's temporary tables.
     private: Option<Box<Metastore>>,
+    notifies: bool,
+    /// Only in PostgreSQL.
+    shared: Option<shared_commits::Shared>,
 }
 
 /// Reads that see its own writes, and writes that nobody else sees until the commit. Dropping it rolls back.
 pub struct CatalogTransaction {
-    sql: sqlx::Transaction<'static, Any>,
+    backend: Backend<sqlx::Transaction<'static, Any>, Box<Draft>>,
+    /// The events of its changes, or `None` if it keeps no log.
+    unlogged: Option<Vec<notifications::Unlogged>>,
 }
 
 impl Metastore {
     /// Opens the SQLite store at `path`, creating or migrating it if need be.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let metastore = Self { pool: sqlite::open(path).await?, private: None };
-        migrations::bring_up_to_date(&metastore, path).await?;
+        let metastore = Self::over(Backend::Sql(sqlite::open(path).await?));
+        migrations::bring_up_to_date(&metastore, &path.to_string_lossy()).await?;
         Ok(metastore)
+    }
+
+    /// Opens the store in a PostgreSQL database, creating or migrating it if need be. Refuses a database of Hive's.
+    pub async fn open_shared(url: &str, user: &str, password: &str) -> Result<Self> {
+        let address = postgres::Address::parse(url, user, password)?;
+        let (pool, locks) = address.open().await?;
+        let shared = Some(shared_commits::Shared { locks, name: address.name.clone().into() });
+        let metastore = Self { shared, ..Self::over(Backend::Sql(pool)) };
+        migrations::bring_up_to_date(&metastore, &address.name).await?;
+        Ok(metastore)
+    }
+
+    fn over(backend: Backend<AnyPool, Arc<Remote>>) -> Self {
+        Self { backend, is_read_only: false, private: None, notifies: true, shared: None }
     }
 
     /// Opens every connection that the store will ever use. Each has a thread, which takes its priority from the
     /// thread that opens it.
     pub async fn connect_fully(&self) -> Result<()> {
+        let Backend::Sql(pool) = &self.backend else { return Ok(()) };
         let mut held = Vec::new();
-        for _ in 0..self.pool.options().get_max_connections() {
-            held.push(self.pool.acquire().await.map_err(failed)?);
+        for _ in 0..pool.options().get_max_connections() {
+            held.push(pool.acquire().await.map_err(failed)?);
         }
         Ok(())
     }
 
     /// Starts a write. Writers in all processes take turns, and readers do not wait for them.
     pub async fn begin(&self) -> Result<CatalogTransaction> {
-        Ok(CatalogTransaction { sql: self.pool.begin_with(sqlite::BEGIN_WRITE).await.map_err(failed)? })
+        self.check_writable()?;
+        let Backend::Sql(pool) = &self.backend else { return self.read().await };
+        let unlogged = self.notifies.then(Vec::new);
+        let sql = match self.is_shared() {
+            true => postgres::begin_write(pool).await,
+            false => pool.begin_with(sqlite::BEGIN_WRITE).await,
+        };
+        Ok(CatalogTransaction { unlogged, ..CatalogTransaction::over(sql.map_err(failed)?) })
     }
 
     /// Starts a series of reads that see one state, of this store alone.
     pub async fn read(&self) -> Result<CatalogTransaction> {
-        Ok(CatalogTransaction { sql: self.pool.begin().await.map_err(failed)? })
+        let pool = match &self.backend {
+            Backend::Sql(pool) => pool,
+            Backend::Remote(remote) => return Ok(CatalogTransaction::on(Draft::new(Arc::clone(remote)))),
+        };
+        let begin = if self.is_shared() { postgres::BEGIN_READ } else { "BEGIN" };
+        Ok(CatalogTransaction::over(pool.begin_with(begin).await.map_err(failed)?))
     }
 
     /// Applies the changes in order, all or none.
@@ -128,11 +176,17 @@ impl Metastore {
 }
 
 impl CatalogTransaction {
+    fn over(sql: sqlx::Transaction<'static, Any>) -> Self {
+        Self { backend: Backend::Sql(sql), unlogged: None }
+    }
+
     /// Applies the changes in order. After an error the transaction must be dropped.
     pub async fn apply(&mut self, changes: &[Change]) -> Result<()> {
+        remote!(self.apply(changes));
         let mut rest = changes;
         while let Some(change) = rest.first() {
             let mut taken = 1;
+            let before = self.subject_before(change).await?;
             match change {
                 Change::CreateDatabase(database) => self.create_database(database).await?,
                 Change::AlterDatabase(database) => self.alter_database(database).await?,
@@ -144,12 +198,14 @@ impl CatalogTransaction {
                 Change::CreateTable(table) => self.create_table(table).await?,
                 Change::AlterTable { name, table } => self.alter_table(name, table).await?,
                 Change::DropTable(name) => self.drop_table(name).await?,
+                Change::Inserted { .. } | Change::Truncated(_) => {}
                 Change::SetDerivation { table, derivation } => self.set_derivation(table, derivation).await?,
                 Change::SetColumnStatistics { table, .. } => taken = self.set_column_statistics(table, rest).await?,
                 Change::AddPartition { table, .. }
                 | Change::AlterPartition { table, .. }
                 | Change::DropPartition { table, .. } => taken = self.change_partitions(table, rest).await?,
             }
+            self.notify(change, before).await?;
             rest = &rest[taken..];
         }
         Ok(())
@@ -170,7 +226,12 @@ impl CatalogTransaction {
         self.execute(query("DELETE FROM applied_commits")).await.map(drop)
     }
 
-    pub async fn commit(self) -> Result<()> {
-        self.sql.commit().await.map_err(failed)
+    pub async fn commit(mut self) -> Result<()> {
+        remote!(self.commit());
+        self.write_notifications().await?;
+        match self.backend {
+            Backend::Sql(sql) => sql.commit().await.map_err(failed),
+            Backend::Remote(_) => Ok(()),
+        }
     }
 }

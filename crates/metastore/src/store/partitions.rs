@@ -8,6 +8,7 @@ use skep_error::{Code, Error, Result};
 use super::CatalogTransaction;
 use super::layouts::Layouts;
 use super::sql::{BATCH, Cells, json, query, query_with_rows};
+use crate::remote::remote;
 use crate::key_filter::name_ranges;
 use crate::partition_name::partition_values;
 use crate::{Change, KeyFilter, Partition, Table, TableName, partition_name};
@@ -32,6 +33,7 @@ struct Outcome<'a> {
 
 impl CatalogTransaction {
     pub async fn partitions(&mut self, table: &Table) -> Result<Vec<Partition>> {
+        remote!(self.partitions(table));
         let layouts = self.layouts(table.id).await?;
         let select = query("SELECT * FROM partitions WHERE table_id = $1 ORDER BY name").bind(table.id);
         self.fetch(select).await?.iter().map(|row| read_partition(row, &layouts)).collect()
@@ -46,6 +48,7 @@ impl CatalogTransaction {
         table: &Table,
         filters: &[KeyFilter],
     ) -> Result<Vec<Vec<String>>> {
+        remote!(self.candidate_partitions(table, filters));
         let lists = self.in_ranges(NAMES_IN_RANGES, table, &name_ranges(&table.partition_keys, filters)).await?;
         let mut names: Vec<_> = lists.iter().flat_map(|list| list.lines()).collect();
         names.sort_unstable();
@@ -70,6 +73,7 @@ impl CatalogTransaction {
     }
 
     pub async fn partitions_by_values(&mut self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>> {
+        remote!(self.partitions_by_values(table, values));
         let names = values.iter().map(|values| name_in(table, values)).collect::<Result<BTreeSet<_>>>()?;
         let layouts = self.layouts(table.id).await?;
         let select = "SELECT * FROM partitions WHERE table_id = $1 AND name IN ({rows}) ORDER BY name";
@@ -115,6 +119,7 @@ impl CatalogTransaction {
             }
         }
 
+        self.notify_partitions(&table, &changes[..run.len()]).await?;
         self.move_statistics(&table, run.iter().map(|(old, new)| (old, new.as_ref().map(|new| &new.0))).collect())
             .await?;
         self.store_outcomes(&table, &mut layouts, &outcomes).await?;
@@ -186,7 +191,7 @@ impl CatalogTransaction {
     }
 
     /// Runs a statement on a table and a list of partition names, however long.
-    async fn for_names(&mut self, sql: &'static str, table: &Table, names: &[&String]) -> Result<Vec<Cells>> {
+    pub(super) async fn for_names(&mut self, sql: &'static str, table: &Table, names: &[&String]) -> Result<Vec<Cells>> {
         let mut rows = Vec::new();
         for batch in names.chunks(4 * BATCH) {
             let statement = query_with_rows(sql, 1, batch.len(), 1).bind(table.id);
@@ -204,7 +209,7 @@ impl Outcome<'_> {
 }
 
 /// The name of the partition of `table` that has `values`, which must be one for each key.
-pub(super) fn name_in(table: &Table, values: &[String]) -> Result<String> {
+pub(crate) fn name_in(table: &Table, values: &[String]) -> Result<String> {
     if values.is_empty() || values.len() != table.partition_keys.len() {
         let (name, keys) = (&table.name, table.partition_keys.len());
         return Err(Error::semantic(format!("{name} has {keys} partition columns, and the values are {values:?}")));

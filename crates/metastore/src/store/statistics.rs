@@ -1,12 +1,13 @@
 //! Column statistics of tables and partitions.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use skep_error::{Code, Error, Result};
 
-use super::CatalogTransaction;
 use super::partitions::name_in;
 use super::sql::{BATCH, Cells, query, query_with_rows};
+use super::{CatalogTransaction, Metastore};
+use crate::remote::remote;
 use crate::{Change, ColumnStatistics, Table, TableName};
 
 const UPSERT: &str = "INSERT INTO column_statistics VALUES {rows} ON CONFLICT (table_id, partition_name, column_name)
@@ -15,8 +16,37 @@ const UPSERT: &str = "INSERT INTO column_statistics VALUES {rows} ON CONFLICT (t
     max_length = excluded.max_length, num_trues = excluded.num_trues, num_falses = excluded.num_falses,
     bit_vector = excluded.bit_vector, histogram = excluded.histogram, last_analyzed = excluded.last_analyzed";
 
+impl Metastore {
+    /// Of those of the partitions named that have any, by their names.
+    pub async fn statistics_in(
+        &self,
+        table: &Table,
+        names: &[String],
+    ) -> Result<BTreeMap<String, Vec<ColumnStatistics>>> {
+        let sql =
+            "SELECT * FROM column_statistics WHERE table_id = $1 AND partition_name IN ({rows}) ORDER BY column_name";
+        let (names, mut found) = (HashSet::<&String>::from_iter(names), BTreeMap::<_, Vec<_>>::new());
+        for row in self.read().await?.for_names(sql, table, &Vec::from_iter(names)).await? {
+            found.entry(row.get("partition_name")?).or_default().push(read_statistics(&row)?);
+        }
+        Ok(found)
+    }
+}
+
 impl CatalogTransaction {
+    /// Those of one column or of all, in the partition that has `values` or else in the table itself.
+    pub async fn drop_column_statistics(
+        &mut self,
+        table: &Table,
+        values: &[String],
+        column: Option<&str>,
+    ) -> Result<()> {
+        let sql = "DELETE FROM column_statistics WHERE table_id = $1 AND partition_name = $2 AND column_name = coalesce($3, column_name)";
+        self.execute(query(sql).bind(table.id).bind(owner_name(table, values)?).bind(column)).await.map(drop)
+    }
+
     pub async fn column_statistics(&mut self, table: &Table, values: &[String]) -> Result<Vec<ColumnStatistics>> {
+        remote!(self.column_statistics(table, values));
         let sql = "SELECT * FROM column_statistics WHERE table_id = $1 AND partition_name = $2 ORDER BY column_name";
         let select = query(sql).bind(table.id).bind(owner_name(table, values)?);
         self.fetch(select).await?.iter().map(read_statistics).collect()
@@ -27,6 +57,7 @@ impl CatalogTransaction {
         table: &Table,
         column: &str,
     ) -> Result<Vec<ColumnStatistics>> {
+        remote!(self.statistics_of_partitions(table, column));
         let sql = "SELECT * FROM column_statistics WHERE table_id = $1 AND partition_name <> '' AND column_name = $2";
         self.fetch(query(sql).bind(table.id).bind(column)).await?.iter().map(read_statistics).collect()
     }

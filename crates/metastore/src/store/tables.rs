@@ -5,14 +5,17 @@ use skep_error::{Code, Error, Result};
 use super::CatalogTransaction;
 use super::layouts::Layouts;
 use super::sql::{Cells, json, query};
+use crate::remote::remote;
 use crate::{Constraint, PrincipalType, Table, TableKind, TableName};
 
 impl CatalogTransaction {
     pub async fn table(&mut self, name: &TableName) -> Result<Option<Table>> {
+        remote!(self.table(name));
         Ok(self.table_with_layouts(name).await?.map(|(table, _)| table))
     }
 
     pub async fn tables(&mut self, database: &str) -> Result<Vec<Table>> {
+        remote!(self.tables(database));
         let select = query("SELECT * FROM tables WHERE database_name = $1 ORDER BY name").bind(database.to_lowercase());
         let mut tables = Vec::new();
         for row in self.fetch(select).await? {
@@ -22,6 +25,7 @@ impl CatalogTransaction {
     }
 
     pub(super) async fn table_names(&mut self, database: &str) -> Result<Vec<String>> {
+        remote!(self.table_names(database));
         let select = query("SELECT name FROM tables WHERE database_name = $1 ORDER BY name");
         self.fetch_names(select.bind(database.to_lowercase())).await
     }
@@ -51,6 +55,9 @@ impl CatalogTransaction {
         let id = self.next_in("tables").await?;
         let sql = "INSERT INTO tables VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
         self.write_table(sql, table, Layouts::new(id)).await?;
+        if table.is_transactional() {
+            self.adopt_write_ids(id, &table.name).await?;
+        }
         self.change_constraints(id, &[], &table.constraints).await
     }
 

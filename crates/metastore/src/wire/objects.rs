@@ -223,6 +223,6 @@ fn unless_empty(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.into())
 }
 
-fn seconds(time: i64) -> i32 {
+pub(super) fn seconds(time: i64) -> i32 {
     time.try_into().unwrap_or(i32::MAX)
 }

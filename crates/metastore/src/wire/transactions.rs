@@ -30,5 +30,5 @@ pub fn write_write_ids(table: &TableName, ids: &WriteIds) -> ValidWriteIds {
 
 pub fn read_write_ids(ids: &ValidWriteIds) -> WriteIds {
     let (open, aborted) = split_aborted(&ids.invalid, &ids.aborted_bits);
-    WriteIds { high_watermark: ids.high_watermark, open, aborted }
+    WriteIds { high_watermark: ids.high_watermark, open, aborted, moment: None }
 }

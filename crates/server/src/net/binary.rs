@@ -8,14 +8,15 @@ use skep_error::{Error, Result};
 use skep_thrift::sasl::{self, Plain};
 use skep_thrift::{ExceptionKind, Message, Protection, Transport};
 
-use super::{Peer, REFUSED_CALL_BYTES, Stream};
+use super::{Mode, Peer, REFUSED_CALL_BYTES, Stream};
 use crate::hs2::Handler;
+use crate::metastore;
 use crate::service::Caller;
 
 /// The first byte of a bare call. Anything else that is not SASL is taken for the length of a frame.
 const BARE_CALL: u8 = 0x80;
 
-pub(super) async fn serve(stream: impl Stream, first: u8, peer: &Peer) -> io::Result<()> {
+pub(super) async fn serve(stream: impl Stream, first: u8, mode: Mode, peer: &Peer) -> io::Result<()> {
     let mut caller = Caller { user: None, acting_for: None, address: peer.address };
     let refusal = match peer.mismatch {
         Some(mismatch) => Some(("transport", Error::denied(mismatch))),
@@ -39,9 +40,13 @@ pub(super) async fn serve(stream: impl Stream, first: u8, peer: &Peer) -> io::Re
         return refuse(transport, first, &refusal).await;
     }
 
-    let mut handler = Closing(Handler::new(peer.service.clone(), caller), peer);
-    let outcome = answer_calls(&mut transport, &mut handler.0).await;
-    drop(handler);
+    let outcome = match mode {
+        Mode::Metastore => match metastore::Handler::open(peer.service.clone(), caller).await {
+            Ok(handler) => answer_calls(&mut transport, handler).await,
+            Err(refusal) => return peer.within_login_time(refuse(transport, BARE_CALL, &refusal)).await,
+        },
+        _ => answer_calls(&mut transport, Closing(Handler::new(peer.service.clone(), caller), peer)).await,
+    };
     if let Err(complaint) = &outcome
         && complaint.kind() == io::ErrorKind::InvalidData
     {
@@ -50,15 +55,35 @@ pub(super) async fn serve(stream: impl Stream, first: u8, peer: &Peer) -> io::Re
     outcome
 }
 
-async fn answer_calls(transport: &mut Transport<impl Stream>, handler: &mut Handler) -> io::Result<()> {
+/// One of the two Thrift services.
+trait Answers {
+    /// The encoded reply, which is empty if the call expects none.
+    fn reply(&mut self, call: &Message) -> impl Future<Output = Vec<u8>> + Send;
+}
+
+impl Answers for Closing<'_> {
+    fn reply(&mut self, call: &Message) -> impl Future<Output = Vec<u8>> + Send {
+        self.0.answer(call)
+    }
+}
+
+impl Answers for metastore::Handler {
+    fn reply(&mut self, call: &Message) -> impl Future<Output = Vec<u8>> + Send {
+        self.answer(call)
+    }
+}
+
+async fn answer_calls(transport: &mut Transport<impl Stream>, mut handler: impl Answers) -> io::Result<()> {
     while let Some(call) = transport.read().await? {
         let call = Message::parse(&call)?;
         let reply = tokio::select! {
             biased;
-            reply = handler.answer(&call) => reply,
+            reply = handler.reply(&call) => reply,
             () = transport.abandoned() => break,
         };
-        transport.write(&reply).await?;
+        if !reply.is_empty() {
+            transport.write(&reply).await?;
+        }
     }
     Ok(())
 }

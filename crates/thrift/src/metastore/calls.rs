@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::EncodedList;
 
 macro_rules! calls {
     ($($call:ident = $name:literal ($($argument:ty),*) -> $returned:ty [$($fault:ident)*];)*) => {$(
@@ -24,6 +25,11 @@ type Context = Option<EnvironmentContext>;
 /// How many to give at most. A negative number is no limit.
 type Limit = Option<i16>;
 type Names = Vec<String>;
+/// A list of [`Partition`] that may be very long.
+type Partitions = EncodedList;
+
+/// What Hive's client sends as it closes. It reads no reply.
+pub const SHUTDOWN: &str = "shutdown";
 
 // The connection.
 calls! {
@@ -109,23 +115,23 @@ calls! {
         [Meta NoSuchObject];
     GetPartitionByName = "get_partition_by_name" (String, String, String) -> Partition [Meta NoSuchObject];
     GetPartitionReq = "get_partition_req" (GetPartitionRequest) -> Wrapped<Partition> [Meta NoSuchObject];
-    GetPartitions = "get_partitions" (String, String, Limit) -> Vec<Partition> [NoSuchObject Meta];
-    GetPartitionsWithAuth = "get_partitions_with_auth" (String, String, Limit, String, Names) -> Vec<Partition>
+    GetPartitions = "get_partitions" (String, String, Limit) -> Partitions [NoSuchObject Meta];
+    GetPartitionsWithAuth = "get_partitions_with_auth" (String, String, Limit, String, Names) -> Partitions
         [NoSuchObject Meta];
-    GetPartitionsReq = "get_partitions_req" (PartitionsRequest) -> Wrapped<Vec<Partition>> [NoSuchObject Meta];
+    GetPartitionsReq = "get_partitions_req" (PartitionsRequest) -> Wrapped<Partitions> [NoSuchObject Meta];
     GetPartitionsPspec = "get_partitions_pspec" (String, String, Option<i32>) -> Vec<PartitionSpec> [NoSuchObject Meta];
-    GetPartitionsPs = "get_partitions_ps" (String, String, Names, Limit) -> Vec<Partition> [Meta NoSuchObject];
+    GetPartitionsPs = "get_partitions_ps" (String, String, Names, Limit) -> Partitions [Meta NoSuchObject];
     GetPartitionsPsWithAuth = "get_partitions_ps_with_auth"
-        (String, String, Names, Limit, String, Names) -> Vec<Partition> [NoSuchObject Meta];
-    GetPartitionsPsWithAuthReq = "get_partitions_ps_with_auth_req" (PartialSpecRequest) -> Wrapped<Vec<Partition>>
+        (String, String, Names, Limit, String, Names) -> Partitions [NoSuchObject Meta];
+    GetPartitionsPsWithAuthReq = "get_partitions_ps_with_auth_req" (PartialSpecRequest) -> Wrapped<Partitions>
         [Meta NoSuchObject];
-    GetPartitionsByNames = "get_partitions_by_names" (String, String, Names) -> Vec<Partition>
+    GetPartitionsByNames = "get_partitions_by_names" (String, String, Names) -> Partitions
         [Meta NoSuchObject InvalidObject];
-    GetPartitionsByNamesReq = "get_partitions_by_names_req" (PartitionsByNamesRequest) -> Wrapped<Vec<Partition>>
+    GetPartitionsByNamesReq = "get_partitions_by_names_req" (PartitionsByNamesRequest) -> Wrapped<Partitions>
         [Meta NoSuchObject InvalidObject];
-    GetPartitionsByFilter = "get_partitions_by_filter" (String, String, String, Limit) -> Vec<Partition>
+    GetPartitionsByFilter = "get_partitions_by_filter" (String, String, String, Limit) -> Partitions
         [Meta NoSuchObject];
-    GetPartitionsByFilterReq = "get_partitions_by_filter_req" (PartitionsByFilterRequest) -> Vec<Partition>
+    GetPartitionsByFilterReq = "get_partitions_by_filter_req" (PartitionsByFilterRequest) -> Partitions
         [Meta NoSuchObject];
     GetPartSpecsByFilter = "get_part_specs_by_filter" (String, String, String, Option<i32>) -> Vec<PartitionSpec>
         [Meta NoSuchObject];
@@ -280,6 +286,13 @@ calls! {
     Compact = "compact" (CompactionRequest) -> () [];
     Compact2 = "compact2" (CompactionRequest) -> CompactionResponse [];
     ShowCompact = "show_compact" (ShowCompactionsRequest) -> Wrapped<Vec<CompactionInfo>> [];
+    FindNextCompact2 = "find_next_compact2" (FindCompactionRequest) -> Wrapped<Option<CompactionWork>> [Meta];
+    UpdateCompactorState = "update_compactor_state" (CompactionWork, i64) -> () [];
+    MarkCompacted = "mark_compacted" (CompactionWork) -> () [Meta];
+    MarkCleaned = "mark_cleaned" (CompactionWork) -> () [Meta];
+    MarkFailed = "mark_failed" (CompactionWork) -> () [Meta];
+    MarkRefused = "mark_refused" (CompactionWork) -> () [Meta];
+    AbortCompactions = "abort_Compactions" (AbortCompactionsRequest) -> Empty [];
 }
 
 // Notifications.

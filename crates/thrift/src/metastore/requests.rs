@@ -4,7 +4,7 @@ use super::{
     ColumnConstraint, Database, EnvironmentContext, ExpressionConstraint, FieldSchema, ForeignKey, Partition,
     PartitionSpec, PrimaryKey, Table, UniqueConstraint, Wrapped,
 };
-use crate::{enums, records};
+use crate::{EncodedList, enums, records};
 
 enums! {
     ClientCapability { INSERT_ONLY_TABLES = 2 }
@@ -74,7 +74,7 @@ records! {
         5 limit: Option<i16>, 6 catalog: Option<String>, 7 order: Option<String>,
     }
     /// With `has_unknown`, the client must test the partitions itself.
-    PartitionsByExprResult { 1 partitions: Vec<Partition>, 2 has_unknown: bool }
+    PartitionsByExprResult { 1 partitions: EncodedList, 2 has_unknown: bool }
     PartitionSpecsByExprResult { 1 specs: Vec<PartitionSpec>, 2 has_unknown: bool }
     PartitionValuesRequest {
         1 database: String, 2 table: String, 3 keys: Vec<FieldSchema>, 4 distinct: Option<bool>,

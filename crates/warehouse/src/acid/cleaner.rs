@@ -1,5 +1,7 @@
 //! Takes away the directories that no open transaction can be reading, and those of aborted transactions.
 
+use std::collections::BTreeSet;
+
 use skep_error::Result;
 use skep_metastore::{Change, Cleanup, Table, TableEvent, TableName};
 
@@ -27,13 +29,18 @@ impl Warehouse {
     async fn remove_obsolete(&self, cleanups: &[Cleanup]) -> Result<()> {
         let Some(table) = self.metastore.table(&cleanups[0].part.table).await? else { return Ok(()) };
         let mut transaction = self.begin();
-        for Cleanup { id, part, names } in cleanups {
+        for Cleanup { id, part, names, as_of } in cleanups {
             let storage = match table.is_partitioned() {
                 true => self.metastore.partition(&table, &part.values).await?.map(|partition| partition.storage),
                 false => Some(table.storage.clone()),
             };
             if let Some(location) = storage.and_then(|storage| storage.location) {
-                transaction.clean(&table, location, names.clone());
+                let mut names = names.clone();
+                if let Some(ids) = as_of {
+                    let layouts = self.layouts_with(ids, &self.snapshot(&[]).await?, vec![location.clone()]).await?;
+                    names.extend(layouts.into_iter().flat_map(|layout| layout.unwanted));
+                }
+                transaction.clean(&table, location, names);
             }
             transaction.change(Change::RecordEvent { table: table.name.clone(), event: TableEvent::Cleaned(*id) });
         }
@@ -56,7 +63,10 @@ impl Warehouse {
     async fn clean_aborted(&self, name: &TableName, write_id: i64, transaction: &mut Transaction) -> Result<bool> {
         let snapshot = self.snapshot(std::slice::from_ref(name)).await?;
         let Some(table) = self.metastore.table(name).await? else { return Ok(false) };
-        let (locations, mut is_mixed_in) = (self.locations(&table).await?, false);
+        // Hive fills the directory of a dynamic partition before it adds the partition.
+        let unknown = snapshot.discover_partitions(&table).await?.partitions.into_iter().filter_map(|new| new.location);
+        let locations = Vec::from_iter(BTreeSet::from_iter(self.locations(&table).await?.into_iter().chain(unknown)));
+        let mut is_mixed_in = false;
         for (layout, location) in self.layouts(&snapshot, &table, locations.clone()).await?.into_iter().zip(locations) {
             is_mixed_in |= layout.current.iter().any(|entry| entry.spans(write_id) && entry.compaction.is_none());
             let is_its = |name: &String| {

@@ -4,10 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use skep_metastore::{Version, WriteIds};
+use skep_metastore::{Version, WriteIds, WriteKind};
 
 use crate::DataFile;
 use crate::location::is_hidden;
+
+/// A delta that Hive streams to spans a batch of writes, which is far fewer. A name could claim any number.
+const MOST_LATER_WRITES: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EntryKind {
@@ -16,6 +19,16 @@ pub enum EntryKind {
     Base,
     Delta,
     DeleteDelta,
+}
+
+impl EntryKind {
+    pub(crate) fn as_write(self) -> WriteKind {
+        match self {
+            Self::Original | Self::Base => WriteKind::Overwrite,
+            Self::Delta => WriteKind::Insert,
+            Self::DeleteDelta => WriteKind::Delete,
+        }
+    }
 }
 
 /// A directory or file directly in that of a table or partition.
@@ -115,11 +128,18 @@ impl<F> Entry<F> {
 impl<F> Layout<F> {
     /// `names` are those of all that is directly in `root`, and `files` are all the data files under it.
     ///
-    /// A write id above the table's watermark counts as committed: its directory was brought from another warehouse.
+    /// In skep's own catalog, a write id above the table's watermark counts as committed: its directory was brought
+    /// from another warehouse.
     pub(crate) fn of(root: &Path, names: Vec<String>, files: Vec<F>, path: fn(&F) -> &PathBuf, ids: &WriteIds) -> Self {
         let mut entries = group(root, names, files, path);
         let highest = entries.iter().map(|entry| entry.last).max().unwrap_or(0);
         let mut invalid = [&ids.open[..], &ids.aborted[..]].concat();
+        if let Some(moment) = &ids.moment {
+            let has_begun = |entry: &Entry<F>| entry.first <= ids.high_watermark;
+            entries.retain(|entry| has_begun(entry) && entry.compaction.is_none_or(|own| moment.has_committed(own)));
+            let last = entries.iter().map(|entry| entry.last).max().unwrap_or(0);
+            invalid.extend((ids.high_watermark..last).map(|id| id + 1).take(MOST_LATER_WRITES));
+        }
         invalid.sort_unstable();
 
         let is_aborted = |entry: &mut Entry<F>| {
@@ -180,7 +200,7 @@ mod tests {
 
     /// Gives the names that count and those that are unwanted.
     fn choose(names: &str, open: &[i64], aborted: &[i64]) -> [String; 2] {
-        let ids = WriteIds { high_watermark: 100, open: open.into(), aborted: aborted.into() };
+        let ids = WriteIds { high_watermark: 100, open: open.into(), aborted: aborted.into(), moment: None };
         let names = names.split(' ').map(String::from).collect();
         let mut layout = Layout::of(Path::new("/t"), names, Vec::<PathBuf>::new(), |file| file, &ids);
         layout.unwanted.sort();
@@ -210,6 +230,18 @@ mod tests {
     fn open_writes_are_passed_over_and_aborted_ones_are_unwanted() {
         let names = "000000_0 delta_1_1_0 delta_2_2_0 base_3 delta_4_5 base_5_v20 base_6";
         assert_eq!(choose(names, &[2, 6], &[3, 4]), ["000000_0 delta_1_1_0 delta_4_5", "base_3"]);
+    }
+
+    #[test]
+    fn in_hives_metastore_later_writes_and_unfinished_compactions_do_not_count() {
+        let moment = skep_metastore::Moment { high_watermark: 20, open: vec![15], aborted: vec![12] };
+        let ids = WriteIds { high_watermark: 4, moment: Some(moment.into()), ..WriteIds::default() };
+        let names = "base_1_v9 base_2_v12 base_3_v15 base_3_v21 delta_2_2_0 delta_3_6 delta_7_7_0 base_8";
+        let names = names.split(' ').map(String::from).collect();
+        let layout = Layout::of(Path::new("/t"), names, Vec::<PathBuf>::new(), |file| file, &ids);
+        let current = Vec::from_iter(layout.current.into_iter().map(|entry| entry.name));
+        assert_eq!(current, ["base_1_v9", "delta_2_2_0", "delta_3_6"]);
+        assert_eq!((layout.invalid, layout.unwanted), (vec![5, 6], Vec::new()));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 
 use skep_error::{Error, Result};
-use skep_metastore::{Change, Metastore, NewTransaction, Table, TableName, TransactionKind};
+use skep_metastore::{Metastore, NewTransaction, Table, TableName, TransactionKind};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::AbortHandle;
 
@@ -30,11 +30,18 @@ struct Registered {
     id: i64,
     metastore: Metastore,
     heartbeat: AbortHandle,
-    /// That of a `LOCK TABLE`, which ends with its session and would stop others if it outlived the process.
+    /// That of a `LOCK TABLE`, and any in a remote metastore, would stop others if it outlived the process.
     blocks_others: bool,
 }
 
 impl Warehouse {
+    /// The last that is taken. Directories from another warehouse are looked for where that is cheap or likely.
+    pub async fn last_write_id(&self, table: &Table) -> Result<i64> {
+        let given = self.metastore.write_ids(table).await?.high_watermark;
+        let looks = table.id != 0 && (given == 0 || !table.is_partitioned());
+        Ok(if looks { given.max(self.highest_write_id(table).await?) } else { given })
+    }
+
     /// Opens a transaction that sees what `snapshot` does, with a write id for each of the `written` tables.
     pub async fn open_transaction(
         &self,
@@ -44,12 +51,14 @@ impl Warehouse {
     ) -> Result<OpenTransaction> {
         let (mut write_ids, mut shared) = (BTreeMap::new(), Vec::new());
         for &table in written {
-            let (is_stored, mut taken) = (table.id != 0, self.metastore.write_ids(table).await?.high_watermark);
-            if is_stored && (taken == 0 || !table.is_partitioned()) {
-                taken = taken.max(self.highest_write_id(table).await?);
+            // It gives out write ids by name, even for a table that is yet to be created.
+            if self.metastore.is_remote() && !table.temporary {
+                shared.push((table, 0));
+                continue;
             }
+            let taken = self.last_write_id(table).await?;
             // Nobody else can write to a table that is temporary or yet to be created.
-            match is_stored && !table.temporary {
+            match table.id != 0 && !table.temporary {
                 true => shared.push((table, taken)),
                 false => _ = write_ids.insert(table.name.clone(), taken.saturating_add(1)),
             }
@@ -59,7 +68,7 @@ impl Warehouse {
         write_ids.extend(shared.iter().map(|(table, _)| table.name.clone()).zip(given));
         let metastore = self.metastore.clone();
         let heartbeat = heart.spawn(beat(metastore.clone(), id, new.timeout / HEARTBEATS_PER_TIMEOUT)).abort_handle();
-        let blocks_others = matches!(new.kind, TransactionKind::Lock);
+        let blocks_others = matches!(new.kind, TransactionKind::Lock) || metastore.is_remote();
         Ok(OpenTransaction { registered: Some(Registered { id, metastore, heartbeat, blocks_others }), write_ids })
     }
 }
@@ -99,7 +108,7 @@ impl Drop for OpenTransaction {
 impl Registered {
     async fn end(self) {
         self.heartbeat.abort();
-        let _ = self.metastore.apply(&[Change::EndTransaction(self.id)]).await;
+        let _ = self.metastore.end_transaction(self.id).await;
     }
 }
 

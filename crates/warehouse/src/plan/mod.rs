@@ -4,10 +4,12 @@
 //! is no way back. Catalog changes are applied to the open SQL transaction as they are planned, so each operation sees
 //! those before it. Files are placed last, after every operation on the catalog.
 
+mod clients;
 mod conflicts;
 mod dependents;
 mod directories;
 mod exchange;
+mod exclusion;
 mod insertions;
 mod measurements;
 mod objects;
@@ -105,10 +107,12 @@ pub(crate) async fn plan(
         tables: HashMap::new(),
         outside: None,
     };
+    planner.check_clients_locks(&operations).await?;
     let mut writes = writes::Writes::default();
     for operation in operations {
         match operation {
             Operation::Acid(operation) => planner.add_acid(&mut writes, operation).await?,
+            Operation::Client(operation) => planner.add_for_client(operation).await?,
             Operation::Changes(changes) => planner.change(changes).await?,
             Operation::CreateDatabase(database) => planner.create_database(database).await?,
             Operation::DropDatabase { name, cascade } => planner.drop_database(&name, cascade).await?,
@@ -140,11 +144,13 @@ pub(crate) async fn plan(
             }
         }
     }
+    planner.catalog.follow_files();
     planner.write(writes).await?;
     planner.finish_remote_steps()?;
 
     let only_creates = planner.record.steps.iter().all(|step| matches!(step, Step::CreateDirectory { .. }));
-    let commit = if only_creates { None } else { Some(planner.commit()?) };
+    planner.record.script = planner.catalog.take_script();
+    let commit = if only_creates && planner.record.script.is_none() { None } else { Some(planner.commit()?) };
     let Planner { record, retires, unflushed, .. } = planner;
     Ok(Plan { record, commit, retires, unflushed })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use skep_error::{Error, Result};
-use skep_metastore::{Change, PartitionWrite, Table, TableEvent, Version, WriteIds, WriteKind, partition_name};
+use skep_metastore::{Change, PartitionWrite, Table, TableEvent, Version, WriteIds, partition_name};
 
 use super::Planner;
 use super::conflicts::write_conflict;
@@ -37,6 +37,13 @@ pub(super) struct Target {
     pub location: String,
     pub overwrite: bool,
     pub versions: Versions,
+}
+
+impl Target {
+    fn lacks_write_id(&self) -> bool {
+        let Versions { writes, compacted } = &self.versions;
+        compacted.is_none() && (writes.is_empty() || writes.iter().any(|(version, _)| version.is_none()))
+    }
 }
 
 /// The directories that are added to one target.
@@ -83,7 +90,10 @@ impl Planner<'_> {
         let paths = targets.iter().map(|target| self.path(&target.location)).collect::<Result<Vec<_>>>()?;
         let layouts = paths.iter().map(|path| self.layout(path, &ids)).collect::<Result<Vec<_>>>()?;
         let mut highest = layouts.iter().map(|layout| layout.highest).fold(ids.high_watermark, i64::max);
-        let late = Version { write_id: highest.saturating_add(1), ..Version::default() };
+        let mut late = Version::default();
+        if targets.iter().any(Target::lacks_write_id) {
+            late.write_id = self.catalog.late_write_id(table, highest).await?;
+        }
         let read: HashSet<_> = self.reads.listings.iter().map(|(location, _)| location).collect();
 
         let (mut events, mut writes, mut written) = (Vec::new(), Vec::new(), Vec::new());
@@ -138,7 +148,7 @@ impl Planner<'_> {
         Ok(Layout::of(path, names, self.storage.data_files(path)?, |(path, _)| path, ids))
     }
 
-    async fn record_events(&mut self, table: &Table, events: Vec<TableEvent>) -> Result<()> {
+    pub(super) async fn record_events(&mut self, table: &Table, events: Vec<TableEvent>) -> Result<()> {
         self.change(events.into_iter().map(|event| Change::RecordEvent { table: table.name.clone(), event }).collect())
             .await
     }
@@ -208,11 +218,7 @@ impl Planner<'_> {
 impl Additions {
     /// `None` if it changes no row.
     fn as_write(&self, partition: &str) -> Option<PartitionWrite> {
-        let kind = |entry: &Entry<NewFile>| match entry.kind {
-            EntryKind::Original | EntryKind::Base => WriteKind::Overwrite,
-            EntryKind::Delta => WriteKind::Insert,
-            EntryKind::DeleteDelta => WriteKind::Delete,
-        };
+        let kind = |entry: &Entry<NewFile>| entry.kind.as_write();
         let entry = self.entries.iter().max_by_key(|entry| kind(entry)).filter(|_| self.compaction.is_none())?;
         Some(PartitionWrite { partition: partition.into(), write_id: entry.last, kind: kind(entry) })
     }
