@@ -44,6 +44,9 @@ impl Planner<'_> {
         let mut table = Arc::clone(self.context.table(&reference.name)?);
         let span = reference.name.span();
         self.expand(span, || format!("{}.{}", quoted(&table.name.database), quoted(&table.name.name)));
+        if let Some(rows) = self.context.catalog.system_rows.get(&table.name) {
+            return self.system_view(&table, rows);
+        }
         if table.is_view() {
             return self.view(&table, span);
         }

@@ -6,11 +6,13 @@ use futures::stream;
 use itertools::Itertools;
 use skep_analyzer::{AccessCommand, Object};
 use skep_error::{Error, Result};
-use skep_metastore::{CatalogTransaction, Grant, PUBLIC_ROLE, Principal, PrincipalType, Privilege, Securable, Table};
+use skep_metastore::{
+    CatalogTransaction, Grant, Membership, PUBLIC_ROLE, Principal, PrincipalType, Privilege, Securable, Table,
+};
 use skep_types::{Column, HiveType};
 
 use super::rights::{ChosenRole, Rights, describe_object, describe_principal};
-use crate::Output;
+use crate::{Output, Session};
 
 /// The command's title and fields in `EXPLAIN`.
 pub(crate) fn describe(command: &AccessCommand) -> (&'static str, Vec<(&'static str, String)>) {
@@ -103,6 +105,28 @@ pub(super) async fn grants(
         "grantor",
     ];
     sorted(names, rows)
+}
+
+/// The roles and privileges that a user could list.
+#[derive(Default)]
+pub(crate) struct Visible {
+    pub roles: Vec<String>,
+    pub memberships: Vec<Membership>,
+    pub grants: Vec<Grant>,
+}
+
+/// All of them for an administrator. Others see their own, and those on the ones among `tables` that they own.
+pub(crate) async fn visible(tables: Vec<&Table>, session: &Session) -> Result<Visible> {
+    let mut catalog = session.warehouse().metastore().read().await?;
+    let rights = Rights::of(session, &mut catalog).await?;
+    let sees = |holder: &Principal| rights.is_admin || rights.acts_as(holder);
+    let owned =
+        Vec::from_iter(tables.iter().filter(|table| rights.owns_table(table)).map(|table| Securable::of(table)));
+    let grants = catalog.all_grants().await?.into_iter().chain(tables.into_iter().flat_map(owners_grants));
+    let grants = grants.filter(|grant| sees(&grant.holder) || owned.contains(&grant.object)).collect();
+    let roles = catalog.roles().await?.into_iter().filter(|name| rights.is_admin || rights.belongs_to(name)).collect();
+    let memberships = rights.memberships.iter().filter(|membership| sees(&membership.member)).cloned().collect();
+    Ok(Visible { roles, memberships, grants })
 }
 
 /// Hive stores these when it creates a table. Here they follow from ownership.
