@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::*;
 
 /// In PostgreSQL when `.ci/postgres` names a server.
-async fn store() -> (TempDir, Metastore) {
+pub(crate) async fn store() -> (TempDir, Metastore) {
     store_in(std::env::var("SKEP_POSTGRES_ADDRESS").ok()).await
 }
 

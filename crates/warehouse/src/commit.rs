@@ -15,6 +15,7 @@ use skep_metastore::{CatalogTransaction, Change, TableName};
 
 use crate::journal::{Access, Commit, Record};
 use crate::plan::{self, Plan, Reads};
+use crate::remote::RemoteCommit;
 use crate::scratch::{self, GRACE_PERIOD, Staging, TRASH_PERIOD};
 use crate::step::{self, Step};
 use crate::transaction::Operation;
@@ -26,6 +27,7 @@ pub(crate) async fn commit(
     mut operations: Vec<Operation>,
     reads: &Reads,
 ) -> Result<()> {
+    warehouse.metastore.check_writable()?;
     load::stage_sources(warehouse, &mut staging, &mut operations)?;
     let files = operations.iter().flat_map(Operation::files);
     warehouse.storage.sync(files.flat_map(|file| staging.leading_to(&file.path)).chain(staging.directories()))?;
@@ -60,9 +62,10 @@ async fn commit_in_turn(
     let Some(commit) = commit else {
         step::run(storage, &record.steps, false)?;
         storage.interruption_point("update")?;
-        return catalog.commit().await;
+        let doubt = |cause| if metastore.is_shared() { shared::unknown_outcome(cause) } else { cause };
+        return catalog.commit().await.map_err(doubt);
     };
-    if unfinished.is_empty() {
+    if unfinished.is_empty() && record.script.is_none() {
         catalog.forget_applied().await?;
     }
     let draft = staging.root()?.join("record");
@@ -81,8 +84,10 @@ async fn commit_in_turn(
         staging.keep = false;
         return published;
     }
-    // A caller who is told of a failure may run the statement again, so a passing fault gets a second try.
-    if roll_forward(warehouse, catalog, &commit, &record, false).await.is_err() {
+    if let Some(remote) = RemoteCommit::of(warehouse, &commit, &record) {
+        remote.make().await?;
+    } else if roll_forward(warehouse, catalog, &commit, &record, false).await.is_err() {
+        // A caller who is told of a failure may run the statement again, so a passing fault gets a second try.
         resume(warehouse, &commit, &record).await.map_err(unfinished_commit)?;
     }
     // The catalog's mark keeps a record that stays behind from being applied twice.
@@ -117,6 +122,9 @@ pub(crate) async fn confirm(warehouse: &Warehouse, catalog: CatalogTransaction) 
 }
 
 async fn resume(warehouse: &Warehouse, commit: &Commit, record: &Record) -> Result<()> {
+    if let Some(remote) = RemoteCommit::of(warehouse, commit, record) {
+        return remote.resume().await;
+    }
     warehouse.storage.interruption_point("open")?;
     let mut catalog = warehouse.metastore.begin().await?;
     if catalog.is_applied(&commit.id).await? {
@@ -164,6 +172,10 @@ impl Unfinished {
 
     pub fn has(&self, record: &Record) -> bool {
         self.0.iter().any(|stuck| stuck.record.steps == record.steps)
+    }
+
+    pub fn causes(&self) -> Vec<(PathBuf, Error)> {
+        self.0.iter().map(|stuck| (stuck.path.clone(), stuck.cause.clone())).collect()
     }
 
     pub fn check_table(&self, table: &TableName) -> Result<()> {

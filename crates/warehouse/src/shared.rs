@@ -107,12 +107,7 @@ pub(crate) async fn commit(
 
     if let Err(failure) = confirm(warehouse, catalog).await {
         let was_promised = async { metastore.begin().await?.was_promised(&name).await };
-        let was_promised = was_promised.await.map_err(|cause| {
-            Error::execution(format!("It is not known whether the statement has committed. {cause}")).with_hint(
-                "it takes effect whole or not at all: once the catalog answers, look before you run it again",
-            )
-        })?;
-        if !was_promised {
+        if !was_promised.await.map_err(unknown_outcome)? {
             return Err(failure);
         }
     }
@@ -120,6 +115,11 @@ pub(crate) async fn commit(
         carry_out(warehouse, &name, record, true).await.map_err(unfinished_commit)?;
     }
     Ok(())
+}
+
+pub(crate) fn unknown_outcome(cause: Error) -> Error {
+    Error::execution(format!("It is not known whether the statement has committed. {cause}"))
+        .with_hint("it takes effect whole or not at all: once the catalog answers, look before you run it again")
 }
 
 async fn carry_out(warehouse: &Warehouse, name: &str, record: &Record, is_repeat: bool) -> Result<()> {

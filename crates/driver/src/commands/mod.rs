@@ -106,7 +106,7 @@ async fn execute(command: Command, arguments: &str, session: &mut Session) -> Re
         Command::Add(kind) => {
             settings.require(keys::SERVER_ALLOW_RESOURCES, "ADD JAR, FILE or ARCHIVE")?;
             let mut output = Output::none();
-            output.notices = resources::add(kind, &words::split(arguments)?, settings.resources_mut())?;
+            output.notices = resources::add(kind, &words::split(arguments)?, settings)?;
             output
         }
         Command::List(kind) => {

@@ -24,14 +24,18 @@ fn scripts_give_hives_answers() {
     );
 }
 
-pub fn differences(script: &Path, mut session: TestSession) -> Vec<String> {
+pub fn differences(script: &Path, session: TestSession) -> Vec<String> {
+    differences_from(&script.with_extension("out"), script, session)
+}
+
+pub fn differences_from(answers: &Path, script: &Path, mut session: TestSession) -> Vec<String> {
     let home = session.home_location();
     // Hive ran them on the local file system, and a remote home has a scheme of its own.
     let read = |path: &Path| match fs::read_to_string(path).unwrap() {
         text if home.starts_with('/') => text,
         text => text.replace("file://${", "${").replace("file:${", "${"),
     };
-    let recorded = read(&script.with_extension("out"));
+    let recorded = read(answers);
     let mut recorded = recorded.lines().peekable();
     let mut differences = Vec::new();
     for statement in skep_syntax::split_script(&read(script)) {
@@ -51,7 +55,7 @@ pub fn differences(script: &Path, mut session: TestSession) -> Vec<String> {
             expected.sort();
         }
         if got != expected {
-            differences.push(format!("{}\n{heading}\nHive: {expected:?}\nskep: {got:?}", script.display()));
+            differences.push(format!("{}\n{heading}\nHive: {expected:?}\nskep: {got:?}", answers.display()));
         }
     }
     assert_eq!(recorded.next(), None, "{} has changed since it was recorded", script.display());
@@ -62,4 +66,11 @@ fn is_same_refusal(error: &Error, expected: &[&str]) -> bool {
     let coded = error.code().map(|code| format!("FAILED {}", code.number()));
     !matches!(error.kind(), Kind::Unsupported | Kind::Internal)
         && matches!(expected, [line] if *line == "FAILED" || Some(*line) == coded.as_deref())
+}
+
+/// Runs the scripts that `names` lists, each in a new session.
+pub fn assert_same_answers(names: &str, session: fn() -> TestSession) {
+    let script = |name| format!("{}/tests/cases/{name}.hql", env!("CARGO_MANIFEST_DIR"));
+    let found: Vec<_> = names.split(' ').flat_map(|name| differences(script(name).as_ref(), session())).collect();
+    assert!(found.is_empty(), "{}", found.join("\n\n"));
 }

@@ -41,10 +41,7 @@ fn files(session: &mut TestSession, directory: &str) -> Vec<String> {
 fn scripts_that_move_files_give_hives_answers() {
     let names =
         "ddl_databases ddl_files ddl_like_file ddl_partitions ddl_temporary ddl_transfer formats statistics writes";
-    let script = |name| format!("{}/tests/cases/{name}.hql", env!("CARGO_MANIFEST_DIR"));
-    let differences: Vec<_> =
-        names.split(' ').flat_map(|name| cases::differences(script(name).as_ref(), session())).collect();
-    assert!(differences.is_empty(), "{}", differences.join("\n\n"));
+    cases::assert_same_answers(names, session);
 }
 
 #[test]

@@ -8,12 +8,10 @@ use crate::*;
 
 /// With the events 1 and 2, which create `db` and `db.t`.
 async fn store() -> (TempDir, Metastore, Table) {
-    let home = TempDir::new().unwrap();
-    let store = Metastore::open(home.path().join("metastore.db")).await.unwrap();
+    let (home, store) = crate::tests::store().await;
     let keys = ["z", "a"].map(|name| FieldSchema::new(name, HiveType::String));
     let table = Table { name: TableName::new("db", "t"), partition_keys: keys.into(), ..Table::default() };
-    let database = Database { name: "db".into(), ..Database::default() };
-    store.apply(&[Change::CreateDatabase(database), Change::CreateTable(table.clone())]).await.unwrap();
+    store.apply(&[Change::CreateTable(table.clone())]).await.unwrap();
     (home, store, table)
 }
 

@@ -145,3 +145,53 @@ pub(super) async fn begin_write(pool: &AnyPool) -> sqlx::Result<Transaction<'sta
 pub(super) fn translate(migration: &str) -> String {
     migration.replace(" TEXT", " TEXT COLLATE \"C\"").replace(" BLOB", " BYTEA")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::Metastore;
+
+    fn url(rest: &str) -> String {
+        let server = std::env::var("SKEP_POSTGRES_ADDRESS").expect("SKEP_POSTGRES_ADDRESS names the server");
+        format!("jdbc:postgresql://{server}/{rest}")
+    }
+
+    #[test]
+    fn an_address_is_named_without_its_secrets() {
+        for url in ["postgres://ann:hunter2@db:5433/x", "jdbc:postgresql://db:5433/x?password=hunter2&ssl=true"] {
+            assert_eq!(Address::parse(url, "", "").unwrap().name, "postgresql://db:5433/x?currentSchema=skep");
+        }
+        for url in ["jdbc:mysql://db/x?password=hunter2", "postgres://a:1,b:2/x?password=hunter2", "hunter2"] {
+            assert!(!format!("{:?}", Address::parse(url, "", "").err().unwrap()).contains("hunter2"));
+        }
+    }
+
+    /// Each of the other tests makes its store on the server, once it has an address.
+    #[test]
+    #[ignore = "needs PostgreSQL"]
+    fn passes_the_tests_of_the_store() {
+        assert!(!url("").is_empty() && Command::new(std::env::current_exe().unwrap()).status().unwrap().success());
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
+    async fn a_database_of_hives_is_left_as_it_is() {
+        let error = Metastore::open_shared(&url("hive"), "skep", "skep-secret").await.unwrap_err();
+        assert!(error.message().contains("Hive's own catalog"), "{error}");
+        let address = Address::parse(&url("hive"), "skep", "skep-secret").unwrap();
+        let mut connection = AnyConnection::connect_with(&address.options).await.unwrap();
+        assert!(!connection.fetch_one(query(SURVEY).bind(DEFAULT_SCHEMA)).await.unwrap().get::<bool, _>("has_schema"));
+    }
+
+    #[tokio::test]
+    #[ignore = "needs PostgreSQL"]
+    async fn servers_that_start_together_make_one_store() {
+        let url = url(&format!("skep?currentSchema=racing{}", std::process::id()));
+        let open = || Metastore::open_shared(&url, "skep", "skep-secret");
+        let (first, second, _) = tokio::try_join!(open(), open(), open()).unwrap();
+        first.begin().await.unwrap().create_role("unkept").await.unwrap();
+        assert_eq!(second.begin().await.unwrap().roles().await.unwrap(), ["admin", "public"]);
+    }
+}

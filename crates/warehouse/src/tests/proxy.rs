@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -18,13 +17,22 @@ pub enum Break {
     Late,
 }
 
+/// What becomes of the server's replies on one connection.
+#[derive(Clone, Copy)]
+enum Replies {
+    Passed,
+    Swallowed,
+    /// The first ends the connection.
+    Fatal,
+}
+
 #[derive(Default)]
 struct State {
     /// How many of the requests that count are yet to pass, and what then.
     planned: Option<(usize, Break)>,
     has_struck: bool,
     is_down: bool,
-    held: Option<(TcpStream, Vec<u8>)>,
+    held: Option<(TcpStream, Vec<u8>, Arc<Mutex<Replies>>)>,
 }
 
 pub struct Proxy {
@@ -60,7 +68,8 @@ impl Proxy {
 
     /// Returns once the server has answered.
     pub fn deliver_late(&self) {
-        if let Some((mut server, request)) = self.state.lock().unwrap().held.take() {
+        if let Some((mut server, request, replies)) = self.state.lock().unwrap().held.take() {
+            *replies.lock().unwrap() = Replies::Fatal;
             server.write_all(&request).unwrap();
             // The relay of replies takes the answer, and hangs up.
             while server.write(&[]).is_ok() {
@@ -72,8 +81,8 @@ impl Proxy {
 
 fn relay(mut client: TcpStream, mut server: TcpStream, words: &[&str], state: &Mutex<State>) {
     [&client, &server].iter().for_each(|stream| stream.set_nodelay(true).unwrap());
-    let is_mute = Arc::new(AtomicBool::new(false));
-    let streams = (server.try_clone().unwrap(), client.try_clone().unwrap(), is_mute.clone());
+    let replies = Arc::new(Mutex::new(Replies::Passed));
+    let streams = (server.try_clone().unwrap(), client.try_clone().unwrap(), replies.clone());
     thread::spawn(move || relay_replies(streams.0, streams.1, &streams.2));
     let mut buffer = vec![0; 1 << 16];
     while let Ok(length @ 1..) = client.read(&mut buffer) {
@@ -84,12 +93,12 @@ fn relay(mut client: TcpStream, mut server: TcpStream, words: &[&str], state: &M
             Some((0, kind)) if counts => {
                 let is_down = matches!(kind, Break::Outage | Break::Late);
                 *state = State { has_struck: true, is_down, ..State::default() };
-                is_mute.store(true, Ordering::SeqCst);
+                *replies.lock().unwrap() = if kind == Break::Late { Replies::Swallowed } else { Replies::Fatal };
                 match kind {
                     Break::LostRequest => break,
                     Break::LostReply | Break::Outage => server.write_all(request).unwrap(),
                     Break::Late => {
-                        state.held = Some((server, request.into()));
+                        state.held = Some((server, request.into(), replies));
                         _ = client.shutdown(Shutdown::Both);
                     }
                 }
@@ -103,12 +112,13 @@ fn relay(mut client: TcpStream, mut server: TcpStream, words: &[&str], state: &M
     _ = server.shutdown(Shutdown::Both);
 }
 
-/// Hangs up on both at the first reply after it is muted.
-fn relay_replies(mut server: TcpStream, mut client: TcpStream, is_mute: &AtomicBool) {
+fn relay_replies(mut server: TcpStream, mut client: TcpStream, replies: &Mutex<Replies>) {
     let mut buffer = vec![0; 1 << 16];
     while let Ok(length @ 1..) = server.read(&mut buffer) {
-        if is_mute.load(Ordering::SeqCst) || client.write_all(&buffer[..length]).is_err() {
-            break;
+        match *replies.lock().unwrap() {
+            Replies::Passed => _ = client.write_all(&buffer[..length]),
+            Replies::Swallowed => {}
+            Replies::Fatal => break,
         }
     }
     [server, client].iter().for_each(|stream| _ = stream.shutdown(Shutdown::Both));
