@@ -1,6 +1,7 @@
 //! The notification log. A transaction gathers its events, and gives them their ids as it commits.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -68,6 +69,16 @@ impl Metastore {
             events.extend(numbered.filter(|(id, _)| wanted.contains(id)).map(event));
         }
         Ok((events, extent))
+    }
+
+    /// Logs the writes of a client that has put the files in place itself, and gives the events' ids.
+    pub async fn log_insertions(&self, table: &TableName, insertions: &[Insertion]) -> Result<RangeInclusive<i64>> {
+        let mut catalog = self.begin().await?;
+        catalog.notify_inserts(table, insertions).await?;
+        catalog.write_notifications().await?;
+        let last = catalog.log_extent().await?.last;
+        catalog.commit().await?;
+        Ok(last - insertions.len() as i64 + 1..=last)
     }
 
     /// Says how long events are kept, to every process that uses the store.

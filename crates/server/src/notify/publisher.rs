@@ -3,7 +3,6 @@
 //! The store keeps the id of the last event that the broker has confirmed. Whatever goes wrong, publishing starts
 //! again from there.
 
-use std::collections::HashSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -25,8 +24,6 @@ struct Publisher {
     feed: Feed,
     broker: Broker,
     prefix: String,
-    /// Tables' own topics that the broker has refused. One table must not hold up the events of all others.
-    refused: HashSet<String>,
 }
 
 /// Once this returns, no event is pruned before it is published, whether or not the broker is up.
@@ -34,17 +31,18 @@ pub(crate) async fn start_publisher(feed: Feed, settings: &Settings) -> Result<(
     match settings.text(keys::SKEP_BROKER).trim() {
         // Another server on this metastore may be publishing.
         "" => return Ok(()),
+        "none" if feed.metastore.is_remote() => return Ok(()),
         "none" => return feed.metastore.stop_publishing().await,
         _ => feed.check_local()?,
     }
     let (broker, prefix) = (Broker::new(settings)?, settings.text(keys::HCAT_TOPIC_PREFIX).into());
     feed.metastore.start_publishing().await?;
-    tokio::spawn(Publisher { feed, broker, prefix, refused: HashSet::new() }.run());
+    tokio::spawn(Publisher { feed, broker, prefix }.run());
     Ok(())
 }
 
 impl Publisher {
-    async fn run(mut self) -> Infallible {
+    async fn run(self) -> Infallible {
         let (mut connection, mut pause) = (None, Duration::ZERO);
         loop {
             match self.publish_next(&mut connection).await {
@@ -65,7 +63,7 @@ impl Publisher {
         }
     }
 
-    async fn publish_next(&mut self, connection: &mut Option<Connection>) -> Result<()> {
+    async fn publish_next(&self, connection: &mut Option<Connection>) -> Result<()> {
         let stopped = || Error::execution(format!("Another server has set {} to none", keys::SKEP_BROKER.name));
         let published = self.feed.extent().await?.published.ok_or_else(stopped)?;
         let (events, _) = self.feed.after(published, WINDOW).await?;
@@ -74,50 +72,84 @@ impl Publisher {
             None => connection.insert(self.broker.connect().await?),
         };
         let mut confirmed = published;
-        let outcome = self.send(&events, connection, &mut confirmed).await;
+        let outcome = self.send_all(&events, connection, &mut confirmed).await;
         if confirmed > published {
             self.feed.metastore.mark_published(confirmed).await?;
         }
         outcome
     }
 
-    async fn send(&mut self, events: &[Notification], connection: &mut Connection, confirmed: &mut i64) -> Result<()> {
-        for event in events {
-            let id = event.id.to_string();
-            let properties = [
-                ("HCAT_EVENT", event.event_type()),
-                ("HCAT_MESSAGE_VERSION", "0.1"),
-                ("HCAT_MESSAGE_FORMAT", "json"),
-                ("HCAT_EVENT_ID", &id),
-            ];
-            connection.send(&self.topic(event), &id, &properties, &event.short_message()).await?;
-        }
-        for event in events {
-            if let Receipt::Refused(reason) = connection.receipt(&event.id.to_string()).await? {
-                self.refused.extend(own_topic(event).map(String::from));
-                return Err(Error::execution(format!("The broker refused event {}: {reason}", event.id)));
+    async fn send_all(&self, events: &[Notification], connection: &mut Connection, confirmed: &mut i64) -> Result<()> {
+        for run in events.chunk_by(|a, b| self.own_topic(a).is_none() && self.own_topic(b).is_none()) {
+            if let [event] = run
+                && let Some(topic) = self.own_topic(event)
+            {
+                self.send_to_own_topic(event, &topic, connection).await?;
+                *confirmed = event.id;
+                continue;
             }
-            *confirmed = event.id;
+            for event in run {
+                send(event, &self.usual_topic(event), connection).await?;
+            }
+            for event in run {
+                connection.receipt(event.id).await?.confirmed()?;
+                *confirmed = event.id;
+            }
         }
         Ok(())
     }
 
-    fn topic(&self, event: &Notification) -> String {
-        let (prefix, database) = (&self.prefix, event.database());
-        let topic = match (own_topic(event), event.table(), event.event_type()) {
-            (Some(own), ..) if !self.refused.contains(own) => own.into(),
-            (_, Some(table), _) if event.is_within_table() => format!("{prefix}.{}", table.name),
-            (.., "CREATE_DATABASE" | "DROP_DATABASE") => prefix.clone(),
+    /// A topic that the broker forbids must not hold up all other tables, so the usual one then takes its place.
+    async fn send_to_own_topic(&self, event: &Notification, topic: &str, connection: &mut Connection) -> Result<()> {
+        if self.offer(event, topic, connection).await?.confirmed().is_ok() {
+            return Ok(());
+        }
+        self.offer(event, &self.usual_topic(event), connection).await?.confirmed()?;
+        // Only now is it certain that the broker is not refusing everything.
+        if let Err(error) = self.offer(event, topic, connection).await?.confirmed() {
+            tracing::warn!(topic, event = event.id, %error, "published to the table's usual topic instead");
+        }
+        Ok(())
+    }
+
+    async fn offer(&self, event: &Notification, topic: &str, connection: &mut Connection) -> Result<Receipt> {
+        send(event, topic, connection).await?;
+        let receipt = connection.receipt(event.id).await?;
+        // A refusal ends a connection.
+        if matches!(receipt, Receipt::Refused(_)) {
+            *connection = self.broker.connect().await?;
+        }
+        Ok(receipt)
+    }
+
+    fn usual_topic(&self, event: &Notification) -> String {
+        let prefix = &self.prefix;
+        plain(&match (event.table(), event.event_type()) {
+            (Some(table), _) if event.is_within_table() => format!("{prefix}.{}", table.name),
+            (_, "CREATE_DATABASE" | "DROP_DATABASE") => prefix.clone(),
             // HCatalog's classes do not know this type, so it is kept from the topics that they read.
-            (.., "ALTER_DATABASE") => format!("{prefix}.altered-databases"),
-            _ => format!("{prefix}.{database}"),
-        };
-        // To a broker, other characters can mean wildcards, options or further destinations.
-        topic.replace(|character: char| !character.is_alphanumeric() && !".-".contains(character), "_")
+            (_, "ALTER_DATABASE") => format!("{prefix}.altered-databases"),
+            _ => format!("{prefix}.{}", event.database()),
+        })
+    }
+
+    fn own_topic(&self, event: &Notification) -> Option<String> {
+        let named = event.table().filter(|_| event.is_within_table())?.parameters.get(OWN_TOPIC)?;
+        Some(plain(named.trim())).filter(|topic| !topic.is_empty() && *topic != self.usual_topic(event))
     }
 }
 
-fn own_topic(event: &Notification) -> Option<&str> {
-    let table = event.table().filter(|_| event.is_within_table())?;
-    table.parameters.get(OWN_TOPIC).map(|topic| topic.trim()).filter(|topic| !topic.is_empty())
+async fn send(event: &Notification, topic: &str, connection: &mut Connection) -> Result<()> {
+    let properties = [
+        ("HCAT_EVENT", event.event_type()),
+        ("HCAT_MESSAGE_VERSION", "0.1"),
+        ("HCAT_MESSAGE_FORMAT", "json"),
+        ("HCAT_EVENT_ID", &event.id.to_string()),
+    ];
+    connection.send(topic, event.id, &properties, &event.short_message()).await
+}
+
+/// To a broker, other characters can mean wildcards, options or further destinations.
+fn plain(topic: &str) -> String {
+    topic.replace(|character: char| !character.is_alphanumeric() && !".-".contains(character), "_")
 }

@@ -94,7 +94,7 @@ impl Broker {
 
 impl Connection {
     /// No argument may hold a line break or a NUL, nor a header a colon or a backslash.
-    pub async fn send(&mut self, topic: &str, receipt: &str, properties: &[(&str, &str)], text: &str) -> Result<()> {
+    pub async fn send(&mut self, topic: &str, receipt: i64, properties: &[(&str, &str)], text: &str) -> Result<()> {
         let properties: String = properties.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
         // With `content-length`, ActiveMQ would make a BytesMessage of it, and HCatalog's subscribers take text.
         let frame =
@@ -103,10 +103,10 @@ impl Connection {
     }
 
     /// The answer to the oldest message that has had none.
-    pub async fn receipt(&mut self, receipt: &str) -> Result<Receipt> {
+    pub async fn receipt(&mut self, receipt: i64) -> Result<Receipt> {
         let read = async {
             let frame = self.read().await?;
-            match (frame.command(), frame.header("receipt-id") == Some(receipt)) {
+            match (frame.command(), frame.header("receipt-id") == Some(&receipt.to_string())) {
                 ("RECEIPT", true) => Ok(Receipt::Confirmed),
                 ("ERROR", true) => Ok(Receipt::Refused(frame.complaint())),
                 _ => Err(io::Error::other(frame.complaint())),
@@ -124,6 +124,15 @@ impl Connection {
         }
         // Line ends between frames are heart-beats.
         Ok(Frame(String::from_utf8_lossy(bytes.trim_ascii_start()).into_owned()))
+    }
+}
+
+impl Receipt {
+    pub fn confirmed(self) -> Result<()> {
+        match self {
+            Self::Confirmed => Ok(()),
+            Self::Refused(reason) => Err(Error::execution(format!("The broker refused a message: {reason}"))),
+        }
     }
 }
 

@@ -62,7 +62,7 @@ impl Call {
     }
 
     pub fn viewer(&self) -> Result<Viewer, Error> {
-        Viewer::new(self.site.service.clone(), self.caller.clone())
+        Viewer::new(self.site.service.clone(), &self.caller)
     }
 
     /// An empty one counts as absent.

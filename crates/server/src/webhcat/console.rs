@@ -90,7 +90,8 @@ impl Console {
                 }
                 Err(failure) => {
                     transcript.stderr += &format!("{}\n", failure.printed());
-                    if !ignores_errors || failure == Failure::cancelled() {
+                    // A kill, or the end of the server, is no error of the statement's.
+                    if !ignores_errors || failure.cause.is_none() {
                         return (failure.code as u8).max(1);
                     }
                 }

@@ -16,7 +16,7 @@ use skep_metastore::{LogExtent, Notification, Table};
 use super::{Call, Refusal};
 use crate::service::Viewer;
 
-const PAGE_EVENTS: u16 = 64;
+const PAGE_EVENTS: u16 = 16;
 /// A stream that has had nothing to say for this long says where it is, which also finds a client that has gone.
 const QUIET: Duration = Duration::from_secs(15);
 

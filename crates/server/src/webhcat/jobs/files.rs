@@ -39,6 +39,7 @@ impl StatusDirectory {
     /// Removes what an earlier job left there, and no other file.
     pub async fn create(written: &str, session: &Session) -> Result<Self> {
         session.settings().require(keys::SERVER_ALLOW_STATUSDIR, "statusdir")?;
+        session.warehouse().metastore().check_writable()?;
         let (path, storage) = (session.require_place("QUERY", written).await?, session.warehouse().storage().clone());
         let claims = session.warehouse().metastore().read().await?.outermost_claims().await?;
         block_in_place(|| {

@@ -1,0 +1,16 @@
+create database d comment 'Sales';
+alter database d set dbproperties ('a' = 'b');
+create function d.f as 'org.apache.hadoop.hive.ql.udf.generic.GenericUDFUpper';
+drop function d.f;
+create table d.t (a int) partitioned by (z string, hr int) stored as orc;
+create view d.v as select a from d.t;
+drop view d.v;
+alter table d.t add partition (z = 'x/y', hr = 1) partition (z = 'é', hr = 2);
+insert overwrite table d.t partition (z = 'x/y', hr = 1) values (1);
+truncate table d.t partition (z = 'x/y', hr = 1);
+alter table d.t drop partition (hr = 2);
+create table d.u (a int);
+insert into d.u values (1);
+alter table d.u rename to d.w;
+drop database d cascade;
+create table own (a int);
