@@ -46,6 +46,7 @@ pub(crate) async fn compile(
     }
     let build = plan_build(&mut analyzed, &mut scans, &context).await?;
     let reads = Reads { build, ..scans.finish() };
+    crate::stores::divide(&mut analyzed, session).await?;
     let answers = settings.flag(keys::COMPUTE_QUERY_USING_STATS) && statistics::may_answer(&analyzed);
     let runs = !matches!(&analyzed, Analyzed::Explain { wanted, .. } if !matches!(wanted, Explanation::Rows));
     for plan in analyzed.plans() {

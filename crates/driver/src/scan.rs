@@ -96,7 +96,7 @@ impl<'a> Scans<'a> {
         let unpruned = scan.clone();
         let parts = self.parts.of(&mut scan, source, usages, self.session).await?;
         let (mut parts, bucketings): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-        let store = crate::stores::bind(&scan, source, settings).await?;
+        let store = crate::stores::bind(&scan, source, settings)?;
         let listings = match &source.portion {
             _ if store.is_some() => Vec::new(),
             Portion::Loaded(path) => vec![self.session.storage().files_to_load(path)?],

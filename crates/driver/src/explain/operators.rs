@@ -167,7 +167,7 @@ impl<'a> Dag<'a> {
                 format!("Num rows: {rows} Data size: {} Basic stats: {basic} Column stats: {of_columns}", spec.bytes()),
             ),
         ]);
-        let stored = spec.store.iter().flat_map(|store| &store.division.description);
+        let stored = spec.store.iter().flat_map(|store| store.division()).flat_map(|division| &division.description);
         let stored = stored.flat_map(|(name, value)| fields([(name.as_str(), value.clone())]));
         self.push(&mut flow, "TableScan", scan.into_iter().chain(stored).collect());
         if let Some(filter) = filter {

@@ -56,10 +56,8 @@ impl StoreChanges {
                 let Some(store) = store_of(table, session.settings())? else { return Ok(None) };
                 Ok(store.open()?.exists().await?.then_some(store))
             };
-            let (name, external, purge) = (&table.name, parameter::EXTERNAL, parameter::EXTERNAL_PURGE);
-            let way_out = format!(
-                "to drop it from the catalog alone, ALTER TABLE {name} SET TBLPROPERTIES ('{external}'='TRUE', '{purge}'='false')"
-            );
+            let kept = format!("'{}'='TRUE', '{}'='false'", parameter::EXTERNAL, parameter::EXTERNAL_PURGE);
+            let way_out = format!("to drop {} from the catalog alone, first set its properties {kept}", table.name);
             let existing =
                 existing.await.map_err(|error: Error| Error::execution(error.message()).with_hint(way_out))?;
             doomed.extend(existing.filter(|store| !doomed.iter().any(|other| store.is_same_table(other))));

@@ -183,6 +183,20 @@ fn nothing_answers_from_stale_facts_or_reads_its_own_writes() {
 
 #[test]
 #[ignore = "needs HBase"]
+fn a_silent_gateway_holds_up_no_commit_and_its_query_can_be_cancelled() {
+    let (mut session, silent) = (session(), TcpListener::bind("127.0.0.1:0").unwrap());
+    session.run("create table waiting (k int, a int) ${by} ('hbase.columns.mapping'='c:a')");
+    let mut stuck = session.remote("ann", &[("skep.hbase.gateway", &silent.local_addr().unwrap().to_string())]);
+    let control = stuck.control();
+    let query = std::thread::spawn(move || stuck.try_run("select * from waiting"));
+    let _connection = silent.accept().unwrap();
+    session.run("drop table waiting");
+    control.cancel();
+    assert_eq!(query.join().unwrap().unwrap_err().kind(), Kind::Cancelled);
+}
+
+#[test]
+#[ignore = "needs HBase"]
 fn failures_say_what_is_wrong_and_what_is_left() {
     let mut session = session();
     session.run(

@@ -86,10 +86,11 @@ pub(super) fn encode(
     let parts = parts.map(|part| (part.location.clone(), formats.insert_full(&part.format).0, part.versions.clone()));
     let parts = parts.collect();
     let groups = match spec.store.as_deref() {
-        Some(StoreScan { spec, division }) => {
+        Some(store) => {
+            let division = store.division().map_err(skep_functions::to_engine)?;
             let without_pieces =
                 Division { pieces: Vec::new(), description: division.description.clone(), ..*division };
-            Groups::Store(Box::new(spec.clone()), without_pieces, groups(config, Share::of)?)
+            Groups::Store(Box::new(store.spec.clone()), without_pieces, groups(config, Share::of)?)
         }
         None => Groups::Files(groups(config, Bundle::of)?),
     };
@@ -158,7 +159,7 @@ pub(super) fn decode(
     let (store, groups) = match description.groups {
         Groups::Files(groups) => (None, file_groups(groups)),
         Groups::Store(spec, division, groups) => {
-            (Some(Arc::new(StoreScan { spec: *spec, division })), file_groups(groups))
+            (Some(Arc::new(StoreScan::divided(*spec, division))), file_groups(groups))
         }
     };
     // The splits say what is read, so the spec needs neither files nor a limit.

@@ -143,7 +143,7 @@ impl HiveScan {
 
     fn sample_rows(&self) -> Result<u64> {
         if let Some(store) = &self.spec.store {
-            return Ok(store.division.rows);
+            return Ok(store.division()?.rows);
         }
         let mut files: Vec<_> = self.spec.files().filter(|(_, file)| file.size > 0).collect();
         // The largest files hold most of the rows, and are the least skewed by their footers.
@@ -213,7 +213,7 @@ impl TableProvider for HiveScan {
             _ => Layout::Shared { partitions: 1 },
         };
         let groups = match &self.spec.store {
-            Some(store) => file_groups(store.groups(layout)),
+            Some(store) => file_groups(store.groups(layout).map_err(to_engine)?),
             None => file_groups(layout.apply(&self.spec, &candidates).map_err(to_engine)?),
         };
         let statistics = self.estimate(!filters.is_empty()).map_err(to_engine)?;

@@ -1,6 +1,6 @@
 //! Reading a table whose rows a storage handler has. Each of its pieces is what DataFusion takes for a file.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use arrow::compute::filter_record_batch;
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_formats::RowPredicate;
 use skep_functions::to_engine;
-use skep_handlers::{Division, Piece, Request, StoreSpec};
+use skep_handlers::{Condition, Division, Piece, Request, StoreSpec};
 use skep_warehouse::location;
 
 use super::columns::{Binding, Place};
@@ -29,10 +29,11 @@ use super::{Layout, store_condition};
 const BYTES_PER_ROW: u64 = 64;
 
 /// What a scan reads in place of files.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct StoreScan {
     pub spec: StoreSpec,
-    pub division: Division,
+    condition: Condition,
+    division: OnceLock<Division>,
 }
 
 /// A piece of a scan, with its share of the scan's bytes.
@@ -43,23 +44,39 @@ pub(crate) struct Share {
 }
 
 impl StoreScan {
-    /// Asks the store where the rows are that may pass the filters. `schema` has the names that those use.
-    pub async fn new(spec: StoreSpec, filters: &[Expr], schema: &SchemaRef) -> Result<Self> {
-        let division = spec.open()?.divide(&store_condition::of_filters(filters, schema)).await?;
-        Ok(Self { spec, division })
+    /// `schema` has the names that the filters use.
+    pub fn new(spec: StoreSpec, filters: &[Expr], schema: &SchemaRef) -> Self {
+        Self { spec, condition: store_condition::of_filters(filters, schema), division: OnceLock::new() }
+    }
+
+    pub(crate) fn divided(spec: StoreSpec, division: Division) -> Self {
+        Self { spec, condition: Condition::All(Vec::new()), division: division.into() }
+    }
+
+    /// Asks the store where the rows are that may pass the filters. The scan cannot be planned until then.
+    pub async fn divide(&self) -> Result<()> {
+        if self.division.get().is_none() {
+            _ = self.division.set(self.spec.open()?.divide(&self.condition).await?);
+        }
+        Ok(())
+    }
+
+    pub fn division(&self) -> Result<&Division> {
+        self.division.get().ok_or_else(|| Error::internal("A store's scan has not been divided"))
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.division.rows.saturating_mul(BYTES_PER_ROW)
+        self.division.get().map_or(0, |division| division.rows.saturating_mul(BYTES_PER_ROW))
     }
 
     /// The pieces of each partition, in order. There is at least one partition.
-    pub(super) fn groups(&self, layout: Layout) -> Vec<Vec<Share>> {
+    pub(super) fn groups(&self, layout: Layout) -> Result<Vec<Vec<Share>>> {
         let (Layout::Shared { partitions: most } | Layout::Runs { most, .. }) = layout;
-        let pieces = &self.division.pieces;
+        let pieces = &self.division()?.pieces;
         let (count, bytes) = (most.min(pieces.len()).max(1), self.bytes() / pieces.len().max(1) as u64);
         let group = |at: usize| &pieces[pieces.len() * at / count..pieces.len() * (at + 1) / count];
-        (0..count).map(|at| group(at).iter().map(|piece| Share { piece: piece.clone(), bytes }).collect()).collect()
+        let share = |piece: &Piece| Share { piece: piece.clone(), bytes };
+        Ok((0..count).map(|at| group(at).iter().map(share).collect()).collect())
     }
 }
 
