@@ -64,7 +64,7 @@ async fn run_stages(
                     transaction.create_table(*table);
                     has_changes = true;
                 }
-                command => output = ddl::run(&command, session).await?,
+                command => output = ddl::run(&command, transaction.beside(), session).await?,
             },
             Task::Move(destination) => {
                 let files = written.remove(&parent).ok_or_else(orphan)?;

@@ -22,7 +22,7 @@ pub fn partition_name(keys: &[FieldSchema], values: &[impl AsRef<str>]) -> Strin
 }
 
 /// The values in a name that [`partition_name`] made.
-pub(crate) fn partition_values(name: &str) -> Vec<String> {
+pub fn partition_values(name: &str) -> Vec<String> {
     name.split('/').filter_map(|part| part.split_once('=')).map(|(_, value)| unescape_path_name(value)).collect()
 }
 

@@ -7,6 +7,7 @@ use skep_auth::{KerberosClient, LoginStep, SecurityLayer};
 use tokio::net::TcpStream;
 
 use crate::message::{EXCEPTION, REPLY};
+use crate::metastore::{Call, Failure};
 use crate::{ExceptionKind, Field, Message, Protection, Transport, Type, Value, malformed, sasl};
 
 /// The most that Thrift's own lengths can say.
@@ -157,6 +158,11 @@ impl Reply {
             Some((_, text)) => Err(Error::other(text)),
             None => Message::parse(&self.0)?.returned(),
         }
+    }
+
+    /// For a call of the metastore, whose exceptions are known.
+    pub fn decode<C: Call>(&self) -> std::result::Result<C::Returned, Failure> {
+        C::decode(&Message::parse(&self.0)?)
     }
 
     /// For a call that returns nothing, or nothing of interest.

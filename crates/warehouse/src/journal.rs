@@ -10,13 +10,14 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
 use skep_error::{Error, Result};
-use skep_metastore::Change;
+use skep_metastore::{Change, Script};
 
 use crate::location::{file_name, is_remote, parent};
 use crate::step::Step;
 use crate::storage::{Lock, Storage};
 
 /// The first line of a record. The second holds the steps and the third the catalog's changes, both as JSON.
+/// One for a remote metastore has its calls on a fourth.
 const HEADER: &str = "skep-commit 2";
 /// Version 1 has only local paths. It is still written for those, so that an older skep can finish them.
 const LOCAL_HEADER: &str = "skep-commit 1";
@@ -38,12 +39,14 @@ pub(crate) struct Journal {
 pub(crate) struct Record {
     pub steps: Vec<Step>,
     pub changes: Vec<Change>,
+    pub script: Option<Script>,
 }
 
 impl Record {
     /// `path` says where the text is from.
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
-        Ok(Self { steps: parse_line(text, 1, path)?, changes: parse_line(text, 2, path)? })
+        let script = text.lines().nth(3).map(|_| parse_line(text, 3, path)).transpose()?;
+        Ok(Self { steps: parse_line(text, 1, path)?, changes: parse_line(text, 2, path)?, script })
     }
 }
 
@@ -144,7 +147,9 @@ impl Journal {
         let steps = serde_json::to_string(&record.steps).map_err(unwritable)?;
         let changes = serde_json::to_string(&record.changes).map_err(unwritable)?;
         let header = if record.steps.iter().flat_map(Step::footprint).any(is_remote) { HEADER } else { LOCAL_HEADER };
-        self.storage.write(draft, format!("{header}\n{steps}\n{changes}\n").as_bytes())
+        let script = record.script.as_ref().map(serde_json::to_string).transpose().map_err(unwritable)?;
+        let script = script.map(|script| script + "\n").unwrap_or_default();
+        self.storage.write(draft, format!("{header}\n{steps}\n{changes}\n{script}").as_bytes())
     }
 
     /// The commit point. The draft, and all that it names, must be durable.
@@ -159,6 +164,12 @@ impl Journal {
 
     pub fn finish(&self, commit: &Commit, record: &Record) -> Result<()> {
         self.put_away(&self.pending_path(commit), commit, record)
+    }
+
+    /// For a commit that a remote metastore has refused before any file moved.
+    pub fn withdraw(&self, commit: &Commit) -> Result<()> {
+        self.storage.remove(&self.pending_path(commit))?;
+        self.sync()
     }
 
     fn put_away(&self, path: &Path, commit: &Commit, record: &Record) -> Result<()> {

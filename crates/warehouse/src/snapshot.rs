@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread::available_parallelism;
 
-use skep_error::Result;
-use skep_metastore::{CatalogTransaction, FieldSchema, Table, TableName, unescape_path_name};
+use skep_error::{Error, Result};
+use skep_metastore::{CatalogTransaction, FieldSchema, Moment, Table, TableName, WriteIds, unescape_path_name};
+use tokio::sync::OnceCell;
 
 use crate::archive::Inside;
 use crate::commit::{Unfinished, recover};
@@ -32,6 +33,8 @@ struct Held {
     warehouse: Warehouse,
     unfinished: Unfinished,
     taken_at: u64,
+    /// In a remote metastore, whose other clients do not wait. It is taken when it is first needed.
+    moment: OnceCell<Arc<Moment>>,
     _lock: Lock,
     _shared_lock: Mutex<Option<CatalogTransaction>>,
 }
@@ -51,7 +54,20 @@ impl Snapshot {
         }
         tables.iter().try_for_each(|table| unfinished.check_table(table))?;
         let (taken_at, _shared_lock) = (journal::now(), shared_lock.into());
-        Ok(Self(Arc::new(Held { warehouse, unfinished, taken_at, _lock: lock, _shared_lock })))
+        Ok(Self(Arc::new(Held { warehouse, unfinished, taken_at, moment: OnceCell::new(), _lock: lock, _shared_lock })))
+    }
+
+    /// The record of each interrupted commit that could not be finished, and the reason.
+    pub fn unfinished_commits(&self) -> Vec<(PathBuf, Error)> {
+        self.0.unfinished.causes()
+    }
+
+    /// The writes to a transactional table that count. All its tables are seen as of one moment.
+    pub async fn write_ids(&self, table: &Table) -> Result<WriteIds> {
+        let metastore = &self.0.warehouse.metastore;
+        let Some(remote) = metastore.remote().filter(|_| !table.temporary) else { return metastore.write_ids(table).await };
+        let moment = self.0.moment.get_or_try_init(|| remote.moment()).await?;
+        remote.write_ids(&table.name, Arc::clone(moment)).await
     }
 
     /// The files under a location in the order of their paths, subdirectories included and hidden names left out. As

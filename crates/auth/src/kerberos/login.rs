@@ -31,25 +31,25 @@ pub enum LoginStep {
 }
 
 impl KerberosClient {
-    /// The principal of the server that these settings describe, if they name its keytab. `host` is this machine.
-    pub fn of_server(settings: &Settings, host: &str) -> Self {
+    /// Without a ticket of the user's, it is the server that these settings describe, if it may read the keytab.
+    pub fn with_servers_keytab(settings: &Settings) -> Self {
         let named = optional(settings, keys::KERBEROS_PRINCIPAL).zip(optional(settings, keys::KERBEROS_KEYTAB));
-        Self { keytab: named.map(|(principal, keytab)| (on_host(principal, host), keytab.into())) }
+        Self { keytab: named.map(|(principal, keytab)| (principal.into(), keytab.into())) }
     }
 
     /// Gets a ticket for `service`, in which `_HOST` stands for `host`.
     pub async fn log_in(&self, service: &str, host: &str) -> Result<LoginStep> {
-        let (keytab, service) = (self.keytab.clone(), on_host(service, host));
+        let (keytab, service) = (self.keytab.clone(), service.replace("/_HOST", &format!("/{}", host.to_lowercase())));
         blocking(move || {
-            let credential = Credential::of_client(keytab.as_ref().map(|(name, path)| (&**name, &**path)))?;
-            GssapiLogin { credential, service, context: None, is_established: false }.step(&[])
+            let start = |keytab| {
+                let (credential, service) = (Credential::of_client(keytab)?, service.clone());
+                GssapiLogin { credential, service, context: None, is_established: false }.step(&[])
+            };
+            let keytab = keytab.as_ref().filter(|(_, path)| std::fs::File::open(path).is_ok());
+            start(None).or_else(|refusal| keytab.map_or(Err(refusal), |(name, path)| start(Some((name, path)))))
         })
         .await
     }
-}
-
-fn on_host(principal: &str, host: &str) -> String {
-    principal.replace("/_HOST", &format!("/{}", host.to_lowercase()))
 }
 
 impl GssapiLogin {

@@ -16,9 +16,12 @@ use crate::{Output, Session};
 pub(crate) async fn run(command: &AccessCommand, session: &mut Session) -> Result<Output> {
     use AccessCommand::{CreateRole, DropRole, Privileges, Roles};
     let metastore = session.warehouse().metastore();
-    let mut catalog = match command {
-        CreateRole(_) | DropRole(_) | Roles { .. } | Privileges { .. } => metastore.begin().await?,
-        _ => metastore.read().await?,
+    if metastore.is_remote() && !matches!(command, AccessCommand::SetRole(_) | AccessCommand::ShowCurrentRoles) {
+        return Err(Error::unsupported("With a remote metastore, a statement on roles or privileges"));
+    }
+    let mut catalog = match crate::read_only::changes_rights(command) {
+        true => metastore.begin().await?,
+        false => metastore.read().await?,
     };
     let mut rights = Rights::of(session, &mut catalog).await?;
     match command {

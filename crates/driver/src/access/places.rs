@@ -45,7 +45,7 @@ pub(super) async fn check(
         for place in &defaults {
             paths.push((real(&bounds.storage, place)?, false));
         }
-        Ok(neighbours(&bounds.storage, &paths, claims))
+        Ok::<_, Error>(neighbours(&bounds.storage, &paths, claims))
     };
     let neighbours = tokio::task::spawn_blocking(find_neighbours).await.map_err(Error::internal)??;
     let Some(rights) = rights else { return Ok(()) };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use skep_analyzer::AcidCommand;
 use skep_error::{Code, Error, Result};
 use skep_metastore::{
-    Change, CompactionKind, CompactionRequest, CompactionState, Lock, Parameters, Part, Table, TableEvent,
+    Change, CompactionKind, CompactionRequest, CompactionState, Lock, Parameters, Part, Remote, Table, TableEvent,
     TransactionKind, partition_name,
 };
 use skep_warehouse::{OpenTransaction, is_archived};
@@ -50,8 +50,8 @@ pub(crate) async fn run(command: &AcidCommand, session: &mut Session) -> Result<
             }
         }
         AcidCommand::Compact { table, partition, kind, wait, properties } => {
-            // The command line has no worker but itself.
-            let waits = *wait || !session.settings().is_remote();
+            // The command line has no worker but itself, unless it must leave the work to Hive's.
+            let waits = *wait || (!session.settings().is_remote() && works(session));
             compact(table, partition, *kind, properties.clone(), waits, session).await?;
         }
     }
@@ -65,6 +65,10 @@ async fn abort(transactions: &[i64], session: &Session) -> Result<()> {
         session.warehouse().metastore().abort_transaction(*transaction).await?;
     }
     Ok(())
+}
+
+fn works(session: &Session) -> bool {
+    session.warehouse().metastore().remote().is_none_or(Remote::takes_workers)
 }
 
 /// As in Hive, it is a major compaction.
@@ -92,14 +96,15 @@ async fn compact(
     while waits && let Some(queued) = metastore.compactions().await?.into_iter().find(|queued| queued.id == id) {
         match queued.state {
             _ if session.control().is_cancelled() => return Err(Error::cancelled()),
-            CompactionState::Initiated => compaction::compact(&queued, session).await?,
-            CompactionState::Working => tokio::time::sleep(POLL).await,
+            CompactionState::Initiated if works(session) => compaction::compact(&queued, session).await?,
+            CompactionState::Initiated | CompactionState::Working => tokio::time::sleep(POLL).await,
             CompactionState::ReadyForCleaning | CompactionState::Succeeded => {
                 // The compaction has succeeded, and whatever cleans next will try again.
                 let _ = session.warehouse().clean().await;
                 break;
             }
-            CompactionState::Failed | CompactionState::Aborted => {
+            CompactionState::Refused => break,
+            CompactionState::Failed | CompactionState::Aborted | CompactionState::NotInitiated => {
                 let reason = queued.error.unwrap_or_else(|| queued.state.as_str().into());
                 return Err(Error::execution(format!("Compaction {id} did not finish: {reason}")));
             }

@@ -62,7 +62,7 @@ async fn take_and_run(compaction: &Compaction, open: &mut Option<OpenTransaction
     if !warehouse.metastore().start_compaction(*id, open.id(), &HOST).await? {
         return Ok(());
     }
-    let least_open = warehouse.metastore().write_ids(&table).await?.open.first().copied();
+    let least_open = snapshot.write_ids(&table).await?.open.first().copied();
     drop(snapshot);
     if !choose_inputs(&mut layout.current, request.kind, least_open) {
         return warehouse.metastore().end_compaction(*id, CompactionState::Succeeded, None).await.map(drop);

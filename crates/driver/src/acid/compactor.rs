@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use skep_config::{Settings, keys};
 use skep_error::{Error, Result};
-use skep_metastore::{CompactionKind, CompactionRequest, CompactionState, Parameters, Part};
+use skep_metastore::{CompactionKind, CompactionRequest, Parameters, Part};
 use skep_warehouse::Entry;
 
 use super::HOST;
@@ -13,6 +13,8 @@ use crate::Session;
 
 /// How often the queue is looked at.
 const POLL: Duration = Duration::from_secs(1);
+/// A remote metastore gives its whole history of compactions each time.
+const REMOTE_POLL: Duration = Duration::from_secs(15);
 
 /// Any number may work on one home, in any processes.
 pub struct Compactor {
@@ -29,6 +31,10 @@ impl Compactor {
     pub async fn run(self, report: impl Fn(Error)) {
         let (settings, mut initiated) = (self.session.settings(), None::<Instant>);
         let interval = settings.period(keys::COMPACTOR_CHECK_INTERVAL);
+        let poll = if self.session.warehouse().metastore().is_remote() { REMOTE_POLL } else { POLL };
+        if settings.flag(keys::SKEP_READ_ONLY) {
+            std::future::pending().await
+        }
         loop {
             if settings.flag(keys::COMPACTOR_INITIATOR_ON) && initiated.is_none_or(|last| last.elapsed() >= interval) {
                 initiated = Some(Instant::now());
@@ -36,7 +42,7 @@ impl Compactor {
             }
             let outcome = self.work().await.and(self.clean().await);
             // What has failed will most likely fail again.
-            let pause = if outcome.is_ok() { POLL } else { interval.max(POLL) };
+            let pause = if outcome.is_ok() { poll } else { interval.max(poll) };
             outcome.unwrap_or_else(&report);
             tokio::time::sleep(pause).await;
         }
@@ -53,8 +59,7 @@ impl Compactor {
 
     /// Runs the compactions that are waiting. One that fails has its error in `SHOW COMPACTIONS`.
     pub async fn work(&self) -> Result<()> {
-        let queue = self.session.warehouse().metastore().compactions().await?;
-        for compaction in queue.iter().filter(|compaction| compaction.state == CompactionState::Initiated) {
+        for compaction in &self.session.warehouse().metastore().waiting_compactions().await? {
             let _ = compact(compaction, &self.session).await;
         }
         Ok(())

@@ -66,6 +66,7 @@ struct Batch {
 
 impl Session {
     pub async fn open_stream(&mut self, options: StreamOptions) -> Result<Stream<'_>> {
+        self.settings().check_writable("Streaming")?;
         let (database, name) = options.table.split_once('.').unwrap_or((self.database(), &options.table));
         let table = TableName::new(database, name);
         let stream = Stream { session: self, table, options, batch: None };

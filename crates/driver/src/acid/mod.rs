@@ -6,6 +6,7 @@ mod compactor;
 mod copy;
 mod ingest;
 mod listing;
+mod locking;
 mod show;
 
 use std::sync::LazyLock;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use skep_analyzer::{Analyzed, Context, Destination, TableDestination, TableLock, WriteStatement};
 use skep_config::{Settings, keys};
-use skep_error::{Error, Result};
+use skep_error::{Error, Kind, Result};
 use skep_exec::{Events, WriteSpec};
 use skep_metastore::{Lock, LockMode, NewTransaction, Table, TransactionKind};
 use skep_plan::VirtualColumn;
@@ -42,6 +43,11 @@ pub(crate) struct StatementTransaction {
     open: Option<OpenTransaction>,
     /// Whether the statement may leave work for the cleaner.
     changes: bool,
+    /// The locks that a remote metastore has just not granted.
+    blocked: Option<Vec<Lock>>,
+    /// Locks that the statement has waited for, and the transaction that holds them for it. Its own begins later, so
+    /// that it overlaps none of those whom it waited for.
+    holder: Option<(Vec<Lock>, OpenTransaction)>,
 }
 
 impl StatementTransaction {
@@ -58,8 +64,15 @@ impl StatementTransaction {
         let transactional = locks.iter().filter(|held| held.table.is_transactional()).collect_vec();
         let changed = transactional.iter().filter(|held| held.lock.mode != LockMode::SharedRead);
         let changed = changed.map(|TableLock { table, .. }| &**table).unique_by(|table| &table.name).collect_vec();
-        self.changes = !changed.is_empty();
-        if !transactional.is_empty() && !matches!(analyzed, Analyzed::Command(_)) {
+        self.changes = !changed.is_empty() && !warehouse.metastore().is_remote();
+        if session.settings().flag(keys::SKEP_READ_ONLY) {
+            // Even a reader's transaction is a change to the catalog, and its locks would hold up others.
+        } else if warehouse.metastore().is_remote() {
+            // A command takes its write id as it commits, if it needs one.
+            let written = if matches!(analyzed, Analyzed::Command(_)) { &[] } else { &changed[..] };
+            let wanted = locking::hives_locks(analyzed, &locks, session.settings());
+            self.open_remote(wanted, written, snapshot, session).await?;
+        } else if !transactional.is_empty() && !matches!(analyzed, Analyzed::Command(_)) {
             let kind = if self.changes { TransactionKind::Write } else { TransactionKind::Read };
             let new = new_transaction(kind, shared, session.settings());
             self.open = Some(warehouse.open_transaction(snapshot, &new, &changed).await?);
@@ -67,6 +80,45 @@ impl StatementTransaction {
             warehouse.metastore().check_locks(&shared).await?;
         }
         writes_of(analyzed).map_or(Ok(()), |statement| self.number_writes(statement, context))
+    }
+
+    async fn open_remote(
+        &mut self,
+        mut locks: Vec<Lock>,
+        written: &[&Table],
+        snapshot: &Snapshot,
+        session: &Session,
+    ) -> Result<()> {
+        if locks.is_empty() && written.is_empty() {
+            return Ok(());
+        }
+        let writes = locks.iter().any(|lock| lock.mode != LockMode::SharedRead);
+        if let Some((_, holder)) = self.holder.take_if(|(held, _)| *held != locks) {
+            holder.end().await;
+        } else if self.holder.is_some() {
+            locks.clear();
+        }
+        let kind = if writes { TransactionKind::Write } else { TransactionKind::Read };
+        let new = new_transaction(kind, locks, session.settings());
+        let opened = session.warehouse().open_transaction(snapshot, &new, written).await;
+        self.blocked = matches!(&opened, Err(error) if error.kind() == Kind::Conflict).then_some(new.locks);
+        opened.map(|open| self.open = Some(open))
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.blocked.is_some()
+    }
+
+    /// The caller must hold no snapshot, since whoever has the locks may be about to commit in the same home.
+    pub async fn wait_for_locks(&mut self, session: &Session) -> Result<()> {
+        let (warehouse, control) = (session.warehouse(), session.control());
+        let Some((locks, remote)) = self.blocked.take().zip(warehouse.metastore().remote()) else { return Ok(()) };
+        let mut new = new_transaction(TransactionKind::Lock, Vec::new(), session.settings());
+        let holder = warehouse.open_transaction(&warehouse.snapshot(&[]).await?, &new, &[]).await?;
+        let id = self.holder.insert((locks.clone(), holder)).1.id();
+        new.locks = locks;
+        let outcome = remote.lock(id, &new, &|| control.is_cancelled()).await;
+        if control.is_cancelled() { Err(Error::cancelled()) } else { outcome }
     }
 
     /// What is only explained keeps the write id 0.
@@ -90,12 +142,16 @@ impl StatementTransaction {
 
     /// That of a query lasts until its last row has been taken.
     pub async fn end(self, outcome: Result<Output>, session: &Session) -> Result<Output> {
-        match (self.open, outcome) {
-            (Some(open), Ok(output)) if !output.columns.is_empty() => Ok(output.followed_by(open.end())),
-            (open, outcome) => {
-                if let Some(open) = open {
-                    open.end().await;
-                }
+        let all: Vec<_> = self.open.into_iter().chain(self.holder.map(|(_, holder)| holder)).collect();
+        let (is_open, end) = (!all.is_empty(), async move {
+            for open in all {
+                open.end().await;
+            }
+        });
+        match outcome {
+            Ok(output) if is_open && !output.columns.is_empty() => Ok(output.followed_by(end)),
+            outcome => {
+                end.await;
                 if self.changes && outcome.is_ok() {
                     // The statement has succeeded, and whatever cleans next will try again.
                     let _ = session.warehouse().clean().await;

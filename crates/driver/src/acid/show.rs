@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use skep_analyzer::{AcidCommand, CompactionFilter, TableLock};
-use skep_metastore::{Compaction, CompactionRequest, HeldLock, Lock, LockMode, TransactionStatus, partition_name};
+use skep_metastore::{
+    Compaction, CompactionRequest, HeldLock, Lock, LockMode, QueuedLock, TransactionStatus, partition_name,
+};
 
 use crate::Output;
 
@@ -49,21 +51,28 @@ pub(super) fn locks(mut locks: Vec<HeldLock>, scope: Option<&Lock>) -> Output {
         ("agent_info", "Agent Info"),
     ];
     locks.retain(|held| scope.is_none_or(|scope| scope.covers(&held.lock)));
-    let row = |HeldLock { number, lock, holder }| {
+    let row = |HeldLock { number, lock, holder, queued }| {
+        let QueuedLock { id, mode, is_waiting, blocked_by, agent } = queued.unwrap_or_else(|| QueuedLock {
+            id: holder.id,
+            mode: lock.mode.as_str(),
+            is_waiting: false,
+            blocked_by: None,
+            agent: holder.kind.as_str().into(),
+        });
         [
-            format!("{}.{number}", holder.id),
+            format!("{id}.{number}"),
             lock.database,
             or(lock.table, "NULL"),
             or(lock.partition, "NULL"),
-            "ACQUIRED".into(),
-            String::new(),
-            lock.mode.as_str().into(),
+            if is_waiting { "WAITING" } else { "ACQUIRED" }.into(),
+            or(blocked_by.map(|(id, number)| format!("{id}.{number}")), ""),
+            mode.into(),
             holder.id.to_string(),
             holder.last_heartbeat.to_string(),
             holder.started.to_string(),
             holder.user,
             holder.host,
-            holder.kind.as_str().into(),
+            agent,
         ]
     };
     table(columns, locks.into_iter().map(row))

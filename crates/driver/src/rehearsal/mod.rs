@@ -115,7 +115,7 @@ impl Rehearsal {
         }
         table.storage.location.as_deref().map(location::to_path).transpose()?;
         let format = format_spec(table, &table.storage, self.settings());
-        schema_file::embedded(format, self.session)?.open().map(drop)
+        schema_file::embedded(format, &self.session)?.open().map(drop)
     }
 
     /// The query of a statement that has just passed, as it can be tried on both engines. With `of_writes`, an

@@ -88,6 +88,10 @@ fn call_of<'a>(expr: &'a Expr, rows: &RowSource) -> Option<(&'a str, Option<usiz
 /// One for each part, if each has one that fits the files that were listed.
 async fn seals(table: &Table, spec: &ScanSpec, session: &Session) -> Result<Option<Vec<Seal>>> {
     let (metastore, mut stored) = (session.warehouse().metastore(), Vec::new());
+    // A remote metastore has no place for them.
+    if metastore.is_remote() && !table.temporary {
+        return Ok(None);
+    }
     let are_many = spec.parts.len() > FEW_PARTITIONS;
     if are_many {
         stored = metastore.statistics_of_partitions(table, Seal::COLUMN).await?;

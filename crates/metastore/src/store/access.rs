@@ -19,6 +19,9 @@ macro_rules! grants_where {
 impl CatalogTransaction {
     /// In order.
     pub async fn roles(&mut self) -> Result<Vec<String>> {
+        if self.remote().is_some() {
+            return Ok(vec![crate::ADMIN_ROLE.into(), crate::PUBLIC_ROLE.into()]);
+        }
         self.fetch_names(query("SELECT name FROM roles ORDER BY name")).await
     }
 
@@ -40,6 +43,9 @@ impl CatalogTransaction {
     }
 
     pub async fn memberships(&mut self) -> Result<Vec<Membership>> {
+        if self.remote().is_some() {
+            return Ok(Vec::new());
+        }
         let read = |row: &Cells| {
             Ok(Membership {
                 role: row.get("role")?,
@@ -71,6 +77,9 @@ impl CatalogTransaction {
 
     /// Those on the object and, for a table, those on its database.
     pub async fn grants_over(&mut self, object: &Securable) -> Result<Vec<Grant>> {
+        if self.remote().is_some() {
+            return Ok(Vec::new());
+        }
         let (database, table) = match object {
             Securable::Database(name) => (name, 0),
             Securable::Table { id, name } => (&name.database, *id),

@@ -6,6 +6,7 @@ use skep_error::Result;
 
 use super::CatalogTransaction;
 use super::sql::{Query, query};
+use crate::remote::remote;
 use crate::TableName;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,16 +56,21 @@ const OUTERMOST: &str = "
 impl CatalogTransaction {
     /// The databases, tables and partitions whose locations are spelled as `location` or as a path under it.
     pub async fn claims_within(&mut self, location: &str) -> Result<Vec<Claim>> {
+        remote!(self.claims_within(location));
         self.claims(query(WITHIN).bind(location.trim_end_matches('/'))).await
     }
 
     /// The tables whose locations are not spelled as a path under `location`.
     pub async fn table_claims_outside(&mut self, location: &str) -> Result<Vec<Claim>> {
+        if self.remote().is_some() {
+            return Ok(Vec::new());
+        }
         self.claims(query(ELSEWHERE).bind(location.trim_end_matches('/'))).await
     }
 
     /// Every database and table, and the partitions that lie outside their tables.
     pub async fn outermost_claims(&mut self) -> Result<Vec<Claim>> {
+        remote!(self.outermost_claims());
         self.claims(query(OUTERMOST)).await
     }
 

@@ -5,6 +5,7 @@ use skep_error::Result;
 use super::sql::{Cells, json, query};
 use super::transactions::{now, read_table_name};
 use super::{CatalogTransaction, Metastore};
+use crate::remote::remote;
 use crate::partition_name::partition_values;
 use crate::{Cleanup, Compaction, CompactionKind, CompactionRequest, CompactionState, Part, Table};
 
@@ -26,6 +27,7 @@ const DUE_CLEANUPS: &str = "SELECT c.*, t.database_name, t.name FROM cleanups c 
 impl Metastore {
     /// Gives the id. A request that is already waiting for the partition is renewed, and keeps the greater kind.
     pub async fn enqueue_compaction(&self, table: &Table, request: &CompactionRequest) -> Result<i64> {
+        remote!(self.enqueue_compaction(request));
         let (mut catalog, partition) = (self.begin().await?, request.part.name.as_str());
         catalog.execute(query(FORGET_OLD).bind(table.id).bind(partition).bind(HISTORY)).await?;
         let sql = "DELETE FROM compactions WHERE table_id = $1 AND partition_name = $2 AND state = 'initiated'
@@ -44,6 +46,7 @@ impl Metastore {
 
     /// Gives false unless the compaction was still waiting for a worker.
     pub async fn start_compaction(&self, id: i64, transaction: i64, host: &str) -> Result<bool> {
+        remote!(self.start_compaction(id, transaction, host));
         let sql = "UPDATE compactions SET state = 'working', transaction_id = $2, worker_host = $3, started = $4
                    WHERE id = $1 AND state = 'initiated'";
         Ok(self.execute_alone(query(sql).bind(id).bind(transaction).bind(host).bind(now())).await? > 0)
@@ -51,6 +54,7 @@ impl Metastore {
 
     /// For a compaction that commits nothing. Gives false if it had ended or committed already.
     pub async fn end_compaction(&self, id: i64, state: CompactionState, error: Option<&str>) -> Result<bool> {
+        remote!(self.end_compaction(id, state, error));
         let sql = "UPDATE compactions SET state = $2, error = $3, ended = $4
                    WHERE id = $1 AND state IN ('initiated', 'working')";
         Ok(self.execute_alone(query(sql).bind(id).bind(state.as_str()).bind(error).bind(now())).await? > 0)
@@ -58,11 +62,23 @@ impl Metastore {
 
     /// In the order in which they were asked for.
     pub async fn compactions(&self) -> Result<Vec<Compaction>> {
+        remote!(self.compactions());
         self.read().await?.fetch(query(COMPACTIONS)).await?.iter().map(read_compaction).collect()
+    }
+
+    /// Those that a worker of skep's may take.
+    pub async fn waiting_compactions(&self) -> Result<Vec<Compaction>> {
+        remote!(self.waiting_compactions());
+        let is_waiting = |compaction: &Compaction| compaction.state == CompactionState::Initiated;
+        Ok(self.compactions().await?.into_iter().filter(is_waiting).collect())
     }
 
     /// What has been written to since the last call.
     pub async fn take_changed_partitions(&self) -> Result<Vec<Part>> {
+        // Hive's metastore has an initiator of its own.
+        if self.is_remote() {
+            return Ok(Vec::new());
+        }
         let mut catalog = self.begin().await?;
         let sql = "SELECT database_name, name, partition_name FROM changed_partitions JOIN tables ON id = table_id";
         let parts = catalog.fetch(query(sql)).await?.iter().map(read_part).collect::<Result<_>>()?;
@@ -72,7 +88,10 @@ impl Metastore {
 
     /// Those that every open transaction began after.
     pub async fn due_cleanups(&self) -> Result<Vec<Cleanup>> {
-        let read = |row: &Cells| Ok(Cleanup { id: row.get("id")?, part: read_part(row)?, names: row.json("names")? });
+        remote!(self.due_cleanups());
+        let read = |row: &Cells| {
+            Ok(Cleanup { id: row.get("id")?, part: read_part(row)?, names: row.json("names")?, as_of: None })
+        };
         self.read().await?.fetch(query(DUE_CLEANUPS)).await?.iter().map(read).collect()
     }
 }

@@ -22,7 +22,7 @@ impl CatalogTransaction {
 
     /// Leaves alone those that stay, since a foreign key may have outlived the key that it refers to.
     pub(super) async fn change_constraints(&mut self, id: i64, old: &[Constraint], new: &[Constraint]) -> Result<()> {
-        let is_among = |list: &[Constraint], one| list.iter().any(|other| is_same(one, other));
+        let is_among = |list: &[Constraint], one| list.iter().any(|other| is_same_constraint(one, other));
         for constraint in old.iter().filter(|constraint| !is_among(new, constraint)) {
             self.drop_constraint(id, &constraint.name).await?;
         }
@@ -73,7 +73,7 @@ impl CatalogTransaction {
 }
 
 /// A table that refers to itself names its parent anew when it is renamed, so that name is not compared.
-fn is_same(a: &Constraint, b: &Constraint) -> bool {
+pub(crate) fn is_same_constraint(a: &Constraint, b: &Constraint) -> bool {
     (&a.name, &a.columns, a.enabled, a.rely) == (&b.name, &b.columns, b.enabled, b.rely)
         && a.kind.parent().zip(b.kind.parent()).map_or(a.kind == b.kind, |(a, b)| a.name == b.name)
 }

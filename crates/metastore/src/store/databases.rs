@@ -4,15 +4,18 @@ use skep_error::{Code, Error, Result};
 
 use super::CatalogTransaction;
 use super::sql::{Cells, json, query};
+use crate::remote::remote;
 use crate::{DEFAULT_DATABASE, Database, PrincipalType};
 
 impl CatalogTransaction {
     pub async fn database(&mut self, name: &str) -> Result<Option<Database>> {
+        remote!(self.database(name));
         let rows = self.fetch(query("SELECT * FROM databases WHERE name = $1").bind(name.to_lowercase())).await?;
         rows.first().map(read_database).transpose()
     }
 
     pub async fn databases(&mut self) -> Result<Vec<Database>> {
+        remote!(self.databases());
         self.fetch(query("SELECT * FROM databases")).await?.iter().map(read_database).collect()
     }
 
@@ -22,6 +25,7 @@ impl CatalogTransaction {
     }
 
     pub async fn database_names(&mut self) -> Result<Vec<String>> {
+        remote!(self.database_names());
         self.fetch_names(query("SELECT name FROM databases ORDER BY name")).await
     }
 
@@ -48,12 +52,10 @@ impl CatalogTransaction {
             return Err(Error::execution("Can not drop default database"));
         }
         if !self.table_names(&name).await?.is_empty() {
-            return Err(Error::execution(format!("Database {name} is not empty. One or more tables exist."))
-                .with_hint("add CASCADE to drop its tables too"));
+            return Err(not_empty(&name, "tables"));
         }
         if self.functions().await?.iter().any(|function| function.database == name) {
-            return Err(Error::execution(format!("Database {name} is not empty. One or more functions exist."))
-                .with_hint("add CASCADE to drop its functions too"));
+            return Err(not_empty(&name, "functions"));
         }
         self.execute(query("DELETE FROM databases WHERE name = $1").bind(name)).await.map(drop)
     }
@@ -70,6 +72,11 @@ impl CatalogTransaction {
             .bind(database.create_time);
         self.execute(write).await
     }
+}
+
+pub(crate) fn not_empty(database: &str, contents: &str) -> Error {
+    Error::execution(format!("Database {database} is not empty. One or more {contents} exist."))
+        .with_hint(format!("add CASCADE to drop its {contents} too"))
 }
 
 fn read_database(row: &Cells) -> Result<Database> {

@@ -20,6 +20,9 @@ impl Metastore {
 impl CatalogTransaction {
     /// Each comes with the ids of all its sources. They are in the order in which they were created.
     pub async fn dependents(&mut self, sources: &[i64]) -> Result<Vec<(Table, Vec<i64>)>> {
+        if self.remote().is_some() {
+            return Ok(Vec::new());
+        }
         let mut found = std::collections::BTreeMap::new();
         for batch in sources.chunks(BATCH) {
             let sql = "SELECT id, database_name, name FROM tables
@@ -43,6 +46,9 @@ impl CatalogTransaction {
     }
 
     async fn derivation(&mut self, id: i64) -> Result<Derivation> {
+        if self.remote().is_some() {
+            return Ok(Derivation::default());
+        }
         let rows = self.fetch(query("SELECT * FROM derivations WHERE table_id = $1").bind(id)).await?;
         let Some(row) = rows.first() else { return Ok(Derivation::default()) };
         Ok(Derivation { sources: self.sources(id).await?, number: row.get("number")?, record: row.get("record")? })

@@ -8,6 +8,7 @@ use skep_error::Result;
 use super::partitions::name_in;
 use super::sql::failed;
 use super::{CatalogTransaction, Metastore};
+use crate::remote::remote;
 use crate::key_filter::{name_ranges, only};
 use crate::partition_name::partition_values;
 use crate::{KeyFilter, StorageDescriptor, Table};
@@ -19,6 +20,7 @@ const PLACES_IN_RANGES: &str = "SELECT coalesce(string_agg(
     WHERE table_id = $1 AND name >= ranges.column1 AND name < ranges.column2";
 
 /// Some partitions of one table.
+#[derive(Default)]
 pub struct Placements {
     /// In no order, and perhaps with repeats.
     pub partitions: Vec<Placement>,
@@ -36,13 +38,18 @@ pub struct Placement {
 impl Metastore {
     /// Of the [`candidate_partitions`](Self::candidate_partitions).
     pub async fn candidate_placements(&self, table: &Table, filters: &[KeyFilter]) -> Result<Placements> {
-        self.holding(table).read().await?.placements(table, &name_ranges(&table.partition_keys, filters)).await
+        let store = self.holding(table);
+        remote!(store.candidate_placements(table, filters));
+        store.read().await?.placements(table, &name_ranges(&table.partition_keys, filters)).await
     }
 
     /// Of those of the partitions named that exist.
     pub async fn placements(&self, table: &Table, values: &[&[String]]) -> Result<Placements> {
-        let ranges = values.iter().map(|values| name_in(table, values).map(only)).collect::<Result<Vec<_>>>()?;
-        self.holding(table).read().await?.placements(table, &ranges).await
+        let names = values.iter().map(|values| name_in(table, values)).collect::<Result<Vec<_>>>()?;
+        let store = self.holding(table);
+        remote!(store.placements(table, names));
+        let ranges: Vec<_> = names.into_iter().map(only).collect();
+        store.read().await?.placements(table, &ranges).await
     }
 }
 

@@ -64,7 +64,7 @@ impl CatalogTransaction {
 
     /// Undoes what this transaction has changed, and puts in its place the record that promises those changes.
     pub async fn promise(&mut self, commit: &PendingCommit) -> Result<()> {
-        self.sql.execute(postgres::UNDO_CHANGES).await.map_err(failed)?;
+        self.sql()?.execute(postgres::UNDO_CHANGES).await.map_err(failed)?;
         self.unlogged = None;
         let forget = query("DELETE FROM shared_commits WHERE committed < $1 AND record IS NULL");
         self.execute(forget.bind(now() - REMEMBERED_MILLIS)).await?;

@@ -33,11 +33,11 @@ pub(super) fn query_with_rows<'q>(sql: &'static str, fixed: usize, count: usize,
 impl CatalogTransaction {
     /// Returns the number of rows changed.
     pub(super) async fn execute(&mut self, query: Query<'_>) -> Result<usize> {
-        Ok(query.execute(&mut *self.sql).await.map_err(failed)?.rows_affected() as usize)
+        Ok(query.execute(self.sql()?).await.map_err(failed)?.rows_affected() as usize)
     }
 
     pub(super) async fn fetch(&mut self, query: Query<'_>) -> Result<Vec<Cells>> {
-        query.map(Cells).fetch_all(&mut *self.sql).await.map_err(failed)
+        query.map(Cells).fetch_all(self.sql()?).await.map_err(failed)
     }
 
     /// The column `name` of every row.

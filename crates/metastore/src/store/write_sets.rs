@@ -22,12 +22,19 @@ impl Metastore {
 
 impl CatalogTransaction {
     pub async fn has_token(&mut self, table: &Table, token: &str) -> Result<bool> {
+        if self.remote().is_some() {
+            return Ok(false);
+        }
         let select = query("SELECT token FROM batch_tokens WHERE table_id = $1 AND token = $2");
         Ok(!self.fetch(select.bind(table.id).bind(token)).await?.is_empty())
     }
 
     /// The writes to a table that have been committed since an open transaction began.
     pub async fn writes_since(&mut self, table: &Table, transaction: i64) -> Result<Vec<PartitionWrite>> {
+        // A remote metastore looks for conflicts itself, at the commit.
+        if self.remote().is_some() {
+            return Ok(Vec::new());
+        }
         let select = query("SELECT * FROM write_set WHERE table_id = $1 AND commit_id >= $2");
         let read = |row: &Cells| {
             let kind = row.choice("kind", WriteKind::ALL, WriteKind::as_str)?;

@@ -72,13 +72,14 @@ records! {
     LockInfo {
         1 lock: i64, 2 database: String, 3 table: Option<String>, 4 partition: Option<String>, 5 state: LockState,
         6 kind: LockType, 7 transaction: Option<i64>, 8 last_heartbeat: i64, 9 acquired: Option<i64>, 10 user: String,
-        11 host: String, 13 agent: Option<String>, 16 number: Option<i64>,
+        11 host: String, 13 agent: Option<String>, 14 blocked_by: Option<i64>, 15 blocked_by_number: Option<i64>,
+        16 number: Option<i64>,
     }
 
     CompactionRequest {
         1 database: String, 2 table: String, 3 partition: Option<String>, 4 kind: CompactionType,
         5 run_as: Option<String>, 6 properties: Option<Parameters>, 7 initiator: Option<String>,
-        8 initiator_version: Option<String>,
+        8 initiator_version: Option<String>, 9 pool: Option<String>,
     }
     CompactionResponse { 1 id: i64, 2 state: String, 3 accepted: bool, 4 error: Option<String> }
     ShowCompactionsRequest {
@@ -87,8 +88,20 @@ records! {
     }
     CompactionInfo {
         1 database: String, 2 table: String, 3 partition: Option<String>, 4 kind: CompactionType, 5 state: String,
-        6 worker: Option<String>, 7 started: Option<i64>, 11 ended: Option<i64>, 13 id: Option<i64>,
+        6 worker: Option<String>, 7 started: Option<i64>,
+        /// Hive 4.0.1 gives the highest write id here, and not in the field that is named for it.
+        9 highest_transaction: Option<i64>,
+        11 ended: Option<i64>, 13 id: Option<i64>,
         14 error: Option<String>, 15 enqueued: Option<i64>, 17 initiator: Option<String>, 20 pool: Option<String>,
+        /// The last that had been opened when the compaction committed.
+        21 next_transaction: Option<i64>,
         22 transaction: Option<i64>, 24 highest_write_id: Option<i64>,
     }
+    FindCompactionRequest { 1 worker: String, 2 version: String, 3 pool: Option<String> }
+    /// A compaction, as its worker and its cleaner name it.
+    CompactionWork {
+        1 id: i64, 2 database: String, 3 table: String, 4 partition: Option<String>, 5 kind: CompactionType,
+        6 run_as: Option<String>, 12 highest_write_id: Option<i64>, 13 error: Option<String>,
+    }
+    AbortCompactionsRequest { 1 ids: Vec<i64> }
 }

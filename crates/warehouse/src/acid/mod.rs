@@ -50,6 +50,15 @@ impl Transaction {
         self.operations.push(Operation::Acid(AcidOperation::Within(open.id())));
     }
 
+    /// Another that has nothing declared, within the same open transaction if this is in one.
+    pub fn beside(&self) -> Self {
+        let mut other = self.warehouse.begin();
+        if let Some(Operation::Acid(AcidOperation::Within(id))) = self.operations.first() {
+            other.operations.push(Operation::Acid(AcidOperation::Within(*id)));
+        }
+        other
+    }
+
     /// An insert whose write id is known. In a full ACID table its files hold events, and each has a number.
     ///
     /// Other writes to a transactional table take their ids as they commit.
@@ -80,10 +89,14 @@ impl Entry<StagedFile> {
 impl Warehouse {
     /// What counts at each of a transactional table's locations.
     pub async fn layouts(&self, snapshot: &Snapshot, table: &Table, locations: Vec<String>) -> Result<Vec<Layout>> {
-        let (ids, listings) = (self.metastore.write_ids(table).await?, snapshot.list_each(locations.clone()).await?);
+        self.layouts_with(&snapshot.write_ids(table).await?, snapshot, locations).await
+    }
+
+    async fn layouts_with(&self, ids: &WriteIds, snapshot: &Snapshot, locations: Vec<String>) -> Result<Vec<Layout>> {
+        let listings = snapshot.list_each(locations.clone()).await?;
         let roots = self.entry_names(locations).await?;
         let layout = |((root, names), files): ((PathBuf, _), _)| {
-            Layout::of(&root, names, files, |file: &DataFile| &file.path, &ids)
+            Layout::of(&root, names, files, |file: &DataFile| &file.path, ids)
         };
         Ok(roots.into_iter().zip(listings).map(layout).collect())
     }

@@ -73,7 +73,7 @@ impl Planner<'_> {
     /// Has the NameNode refuse now what it would refuse after the commit point, and readies the files that arrive.
     fn prepare_renames(&self) -> Result<()> {
         let (mut moves, mut arriving) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut origins = HashMap::new();
+        let (mut origins, mut created) = (HashMap::new(), Vec::new());
         for step in self.departures.iter().chain(&self.record.steps).chain(&self.arrivals) {
             match step {
                 Step::Move { from, to, .. } if is_on_hdfs(from) => {
@@ -83,10 +83,12 @@ impl Planner<'_> {
                 Step::Add { staged, target } if is_on_hdfs(target) => {
                     arriving.entry(parent(target)).or_default().push(staged.as_path());
                 }
+                Step::CreateDirectory { path, .. } if is_on_hdfs(path) => created.push(path),
                 _ => {}
             }
         }
         let first = |files: &[&Path]| origins.get(files[0]).map_or_else(|| files[0].to_owned(), PathBuf::from);
+        side_by_side(&created, |path| self.storage.check_writable(path))?;
         side_by_side(&moves, |(from, directory)| self.storage.rehearse_move(from, directory))?;
         side_by_side(&Vec::from_iter(arriving), |(directory, files)| {
             self.storage.rehearse_move(&first(files), directory)?;

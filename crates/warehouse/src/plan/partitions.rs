@@ -62,7 +62,7 @@ impl Planner<'_> {
                 if let Some(location) = &new.storage.location {
                     statistics::record_found(&mut new.parameters, self.measure(&self.path(location)?));
                 }
-            } else if new.values != old.values && !table.is_external() {
+            } else if new.values != old.values && !table.is_declared_external() {
                 renamed.push(new.clone());
             }
             changes.push(Change::AlterPartition { table: table.name.clone(), values: old.values, partition: new });

@@ -75,6 +75,13 @@ impl Planner<'_> {
         if self.storage.entries(&path)?.is_empty() {
             return Ok(());
         }
+        // To ask a remote metastore is slow, and another's data could only be in a directory below.
+        if is_table
+            && self.warehouse.metastore.is_remote()
+            && self.storage.data_files(&path)?.iter().all(|(file, _)| location::parent(file) == path)
+        {
+            return Ok(());
+        }
         for (place, claimant) in self.claims(spelled).await? {
             let is_meant = place == path && (is_table || self.is_external(&claimant).await?);
             if !is_meant && self.measure(&place).is_none_or(|data| data.files > 0) {

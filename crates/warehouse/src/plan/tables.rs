@@ -30,6 +30,9 @@ impl Planner<'_> {
         if table.kind == TableKind::External {
             table.parameters.entry(EXTERNAL.into()).or_insert_with(|| "TRUE".into());
         }
+        if let Some(remote) = self.warehouse.metastore.remote() {
+            remote.translate(&mut table).await?;
+        }
         if !table.is_view() {
             let location = match &table.storage.location {
                 Some(given) => location::normalize(given)?,

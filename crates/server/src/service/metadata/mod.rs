@@ -106,6 +106,15 @@ impl TablePattern {
         Ok(allowed)
     }
 
+    /// A remote metastore lists tables without their constraints.
+    async fn find_with_constraints(&self, session: &Session) -> Result<Vec<Table>> {
+        let (metastore, mut tables) = (session.warehouse().metastore(), self.find_describable(session).await?);
+        for table in tables.iter_mut().filter(|_| metastore.is_remote()) {
+            table.constraints = metastore.table(&table.name).await?.map(|whole| whole.constraints).unwrap_or_default();
+        }
+        Ok(tables)
+    }
+
     /// Takes the texts as names. Every name matches itself as a pattern, so this narrows what `find` gives.
     fn names(&self, name: &TableName) -> bool {
         let is = |wanted: &Option<String>, name: &str| {
@@ -190,7 +199,7 @@ async fn functions(pattern: Option<&str>, session: &Session) -> Result<Vec<Value
 
 async fn primary_keys(wanted: &TablePattern, session: &Session) -> Result<Vec<Value>> {
     let mut rows = Vec::new();
-    for Table { name, constraints, .. } in wanted.find_describable(session).await? {
+    for Table { name, constraints, .. } in wanted.find_with_constraints(session).await? {
         for key in constraints.iter().filter(|key| key.kind == ConstraintKind::PrimaryKey && wanted.names(&name)) {
             let row = |(position, column)| json!([null, name.database, name.name, column, position, key.name]);
             rows.extend((1..).zip(&key.columns).map(row));
@@ -201,7 +210,7 @@ async fn primary_keys(wanted: &TablePattern, session: &Session) -> Result<Vec<Va
 
 async fn references(parent: &TablePattern, foreign: &TablePattern, session: &Session) -> Result<Vec<Value>> {
     let mut rows = Vec::new();
-    for Table { name, constraints, .. } in foreign.find_describable(session).await? {
+    for Table { name, constraints, .. } in foreign.find_with_constraints(session).await? {
         for key in constraints.iter().filter(|_| foreign.names(&name)) {
             let Some(referred) = key.kind.parent().filter(|referred| parent.names(&referred.table)) else { continue };
             for (position, (to, from)) in (1..).zip(referred.columns.iter().zip(&key.columns)) {
