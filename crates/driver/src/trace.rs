@@ -1,17 +1,20 @@
 //! Follows a statement's stages as they run, so that another thread can draw them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use skep_analyzer::Destination;
 use skep_config::Settings;
 use skep_exec::Plan;
 
-use crate::explain::{self, Phase, StagePicture};
+use crate::explain::{self, Phase, Reported, StagePicture};
 use crate::stages::{StagePlan, Task};
 
 /// It keeps the operators alive, with all that they hold, until it is [settled](Self::settle).
 #[derive(Default)]
-pub struct Trace(Mutex<Vec<Followed>>);
+pub struct Trace {
+    stages: Mutex<Vec<Followed>>,
+    pub(crate) reported: Arc<Reported>,
+}
 
 struct Followed {
     picture: StagePicture,
@@ -22,7 +25,9 @@ impl Trace {
     /// The stages as they are now. `settings` say what is secret.
     pub fn picture(&self, settings: &Settings) -> Vec<StagePicture> {
         let draw = |Followed { picture, operators }: &Followed| match operators {
-            Some(plan) => StagePicture { vertices: explain::vertices(plan, settings), ..picture.clone() },
+            Some(plan) => {
+                StagePicture { vertices: explain::vertices(plan, &self.reported, settings), ..picture.clone() }
+            }
             None => picture.clone(),
         };
         self.stages().iter().map(draw).collect()
@@ -30,12 +35,13 @@ impl Trace {
 
     /// Keeps the picture as it is now, and lets the operators go.
     pub fn settle(&self, settings: &Settings) {
-        self.stages().iter_mut().for_each(|stage| stage.settle(settings));
+        self.stages().iter_mut().for_each(|stage| stage.settle(&self.reported, settings));
     }
 
     /// For a statement that will start again.
     pub fn clear(&self) {
         self.stages().clear();
+        self.reported.clear();
     }
 
     pub(crate) fn follow(&self, plan: &StagePlan, settings: &Settings) {
@@ -65,19 +71,19 @@ impl Trace {
     pub(crate) fn finish(&self, position: usize, settings: &Settings) {
         if let Some(stage) = self.stages().get_mut(position) {
             stage.picture.phase = Phase::Done;
-            stage.settle(settings);
+            stage.settle(&self.reported, settings);
         }
     }
 
     fn stages(&self) -> MutexGuard<'_, Vec<Followed>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Followed {
-    fn settle(&mut self, settings: &Settings) {
+    fn settle(&mut self, reported: &Reported, settings: &Settings) {
         if let Some(plan) = self.operators.take() {
-            self.picture.vertices = explain::vertices(&plan, settings);
+            self.picture.vertices = explain::vertices(&plan, reported, settings);
         }
     }
 }

@@ -25,6 +25,7 @@ use skep_warehouse::location;
 use self::remote::RemoteExec;
 pub use self::worker::FragmentWorker;
 use crate::Session;
+use crate::explain::Reported;
 
 /// The version that every node of a cluster must have.
 pub const CLUSTER_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -47,6 +48,7 @@ struct Cluster {
     /// Whether the statement writes to a `LOCAL` directory.
     writes_here: bool,
     control: Arc<Control>,
+    reported: Arc<Reported>,
 }
 
 impl Placement {
@@ -86,7 +88,9 @@ impl Placement {
             let tasks = bytes.div_ceil(BYTES_PER_TASK).max(1).next_multiple_of(cores as u64);
             spread.set_threads(tasks as usize);
         }
-        let cluster = Cluster { client, patience, settings: worker::settings_to_send(settings), writes_here, control };
+        let reported = session.watcher().map(|watcher| watcher.trace().reported.clone()).unwrap_or_default();
+        let cluster =
+            Cluster { client, patience, settings: worker::settings_to_send(settings), writes_here, control, reported };
         Ok(Self { engine: Engine::new(&spread).for_cluster(), cluster: Some(Arc::new(cluster)) })
     }
 

@@ -21,7 +21,8 @@ use skep_exec::{Engine, Fragment, Fragments, Plan, RowStream, StageProgress, Wri
 use skep_functions::to_engine;
 
 use super::Cluster;
-use super::worker::inputs;
+use super::worker::{TaskRemarks, inputs};
+use crate::explain::TaskFigures;
 
 /// A larger result waits in a file.
 const HELD_BYTES: usize = 32 << 20;
@@ -43,7 +44,7 @@ impl RemoteExec {
     }
 
     async fn run(self) -> Result<RowStream> {
-        let Cluster { client, patience, settings, writes_here, control } = self.cluster.as_ref();
+        let Cluster { client, patience, settings, writes_here, control, reported } = self.cluster.as_ref();
         let Fragments { stages, last } = Fragments::of(self.plan.clone(), *writes_here && self.plan.is::<WriteExec>())?;
         let job = Job { stages: stages.iter().map(stage).collect::<Result<_>>()?, settings: settings.clone() };
         let progress = control.watch_job();
@@ -56,7 +57,14 @@ impl RemoteExec {
             progress.send_replace(stages.into_iter().map(ours).collect());
         };
         let (rows, remarks) = client.run(&job, *patience, watch, |output| self.download(last.clone(), output)).await?;
-        remarks.iter().for_each(|stage| control.add_remarks(&stage.of_tasks));
+        for stage in remarks {
+            let tasks = stage.of_tasks.iter().filter_map(|task| serde_json::from_slice(task).ok());
+            let (warnings, figures): (Vec<_>, Vec<_>) =
+                tasks.map(|TaskRemarks { warnings, figures }| (warnings, figures)).unzip();
+            control.add_remarks(&warnings);
+            reported.add_stage(figures);
+        }
+        reported.add_stage([TaskFigures::of(&last)]);
         Ok(rows)
     }
 

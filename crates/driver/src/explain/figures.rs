@@ -8,13 +8,14 @@ use datafusion::physical_plan::aggregates::{AggregateExec, AggregateOutputMode};
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::metrics::MetricValue;
 use datafusion::physical_plan::union::{InterleaveExec, UnionExec};
+use serde::{Deserialize, Serialize};
 use skep_exec::{CONTENDS, HiveSource, Plan, SharedExec};
 use skep_optimizer::{Estimates, Place};
 
 use super::document::{Lines, fields};
 
 /// What an operator spent, in all its threads together and without waiting for its input.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Cost {
     pub time: Option<Duration>,
     pub spilled: usize,
@@ -50,7 +51,8 @@ impl Cost {
     pub fn add(&mut self, other: Self) {
         self.time = self.time.into_iter().chain(other.time).reduce(|a, b| a + b);
         self.spilled += other.spilled;
-        (self.scanned, self.is_over) = (other.scanned.or(self.scanned), other.is_over.or(self.is_over));
+        self.scanned = self.scanned.into_iter().chain(other.scanned).reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+        self.is_over = other.is_over.or(self.is_over);
     }
 
     pub fn lines(self) -> Lines {

@@ -14,6 +14,7 @@ mod joins;
 mod logical;
 mod operators;
 mod picture;
+mod reported;
 mod stages;
 mod storage;
 
@@ -28,6 +29,7 @@ use skep_optimizer::Estimates;
 
 pub(crate) use self::picture::vertices;
 pub use self::picture::{OperatorPicture, Phase, StagePicture, VertexPicture};
+pub(crate) use self::reported::{Reported, TaskFigures};
 use crate::cluster::Placement;
 use crate::planning::{plan_stages, plan_stages_in};
 use crate::stages::{StagePlan, Task};
@@ -45,6 +47,8 @@ struct Detail<'a> {
     counted: bool,
     /// Whether those figures are for a picture, and so stay out of the lines.
     is_drawn: bool,
+    /// The figures of the operators that ran elsewhere.
+    reported: Option<&'a Reported>,
     estimates: &'a Estimates,
     /// They say which properties are secret.
     settings: &'a Settings,
@@ -52,7 +56,7 @@ struct Detail<'a> {
 
 impl<'a> Detail<'a> {
     fn plain(estimates: &'a Estimates, settings: &'a Settings) -> Self {
-        Self { extended: false, counted: false, is_drawn: false, estimates, settings }
+        Self { extended: false, counted: false, is_drawn: false, reported: None, estimates, settings }
     }
 }
 

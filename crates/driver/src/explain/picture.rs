@@ -7,9 +7,9 @@ use skep_config::Settings;
 use skep_exec::{Plan, WriteExec};
 use skep_optimizer::Estimates;
 
-use super::Detail;
 use super::dag::{Dag, Edge, Operator};
 use super::document::Entry;
+use super::{Detail, Reported};
 
 /// A line about an operator is cut here, since a list of expressions has no limit.
 const LINE_CHARS: usize = 400;
@@ -60,9 +60,10 @@ pub struct OperatorPicture {
 }
 
 /// Empty for a plan that `EXPLAIN` cannot show, which is no reason to fail its statement.
-pub(crate) fn vertices(plan: &Plan, settings: &Settings) -> Vec<VertexPicture> {
+pub(crate) fn vertices(plan: &Plan, reported: &Reported, settings: &Settings) -> Vec<VertexPicture> {
     let estimates = Estimates::default();
-    let detail = Detail { counted: true, is_drawn: true, ..Detail::plain(&estimates, settings) };
+    let detail =
+        Detail { counted: true, is_drawn: true, reported: Some(reported), ..Detail::plain(&estimates, settings) };
     let dag = || if plan.is::<WriteExec>() { Dag::of_write(plan, detail) } else { Dag::of_query(plan, detail) };
     catch_unwind(AssertUnwindSafe(|| dag().map(|dag| dag.picture()).unwrap_or_default())).unwrap_or_default()
 }
