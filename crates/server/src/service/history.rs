@@ -22,6 +22,8 @@ const SLOT_BYTES: usize = 256 << 10;
 const ROUTINE_SECONDS: f64 = 1.0;
 
 pub(super) struct History {
+    /// Whether there is a web interface to look at it.
+    is_shown: bool,
     capacity: usize,
     file: Option<File>,
     lists: Mutex<Lists>,
@@ -44,11 +46,12 @@ struct Entry {
 
 impl History {
     pub fn new(settings: &Settings) -> Self {
+        let is_shown = settings.integer(keys::SERVER_WEB_PORT) > 0;
         let capacity = settings.integer(keys::SERVER_WEB_HISTORY).try_into().unwrap_or(0);
-        let file = (capacity > 0)
+        let file = (is_shown && capacity > 0)
             .then(tempfile::tempfile)
             .and_then(|file| file.inspect_err(|error| tracing::warn!(%error, "past statements cannot be kept")).ok());
-        Self { capacity, file, lists: Mutex::default() }
+        Self { is_shown, capacity, file, lists: Mutex::default() }
     }
 
     pub fn begin(&self, operation: &Arc<Operation>) {
@@ -80,6 +83,10 @@ impl History {
     }
 
     fn end(&self, operation: &Operation, settings: &Settings) {
+        match self.is_shown {
+            true => operation.trace.settle(settings),
+            false => operation.trace.clear(),
+        }
         let record = self.file.as_ref().map(|file| {
             let summary = operation.summary();
             let is_routine = summary.state == "finished" && summary.seconds < ROUTINE_SECONDS;
@@ -142,6 +149,5 @@ pub(super) async fn file_away(service: Arc<Service>, operation: Arc<Operation>) 
     operation.spent.cancelled().await;
     // Its client is answered first.
     tokio::task::yield_now().await;
-    operation.trace.settle(&service.settings);
     service.history.end(&operation, &service.settings);
 }

@@ -11,15 +11,16 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files! {
     "icon.svg" "index.html" "main.js"
-    "lib/api.js" "lib/catalog.js" "lib/dom.js" "lib/format.js" "lib/routes.js" "lib/session.js" "lib/types.js"
+    "lib/api.js" "lib/catalog.js" "lib/dom.js" "lib/drafts.js" "lib/format.js" "lib/routes.js" "lib/session.js"
+    "lib/types.js"
     "pages/database.js" "pages/partitions.js" "pages/queries.js" "pages/query.js" "pages/sample.js"
     "pages/server.js" "pages/statistics.js" "pages/table.js" "pages/workbench.js"
     "sql/highlight.js" "sql/quote.js" "sql/suggest.js" "sql/tokens.js" "sql/words.js"
     "styles/dag.css" "styles/data.css" "styles/dialogs.css" "styles/editor.css" "styles/layout.css"
     "styles/theme.css" "styles/tree.css"
-    "widgets/chart.js" "widgets/dag.js" "widgets/dialogs.js" "widgets/editor.js" "widgets/graph.js"
-    "widgets/grid.js" "widgets/heading.js" "widgets/listing.js" "widgets/outcome.js" "widgets/parts.js"
-    "widgets/plot.js" "widgets/rows.js" "widgets/suggestions.js" "widgets/tree.js"
+    "widgets/chart.js" "widgets/dag.js" "widgets/dialogs.js" "widgets/divider.js" "widgets/editor.js"
+    "widgets/graph.js" "widgets/grid.js" "widgets/heading.js" "widgets/listing.js" "widgets/outcome.js"
+    "widgets/parts.js" "widgets/plot.js" "widgets/rows.js" "widgets/suggestions.js" "widgets/tree.js"
 };
 
 pub(super) async fn serve(uri: Uri) -> Answer<impl IntoResponse> {

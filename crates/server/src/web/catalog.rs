@@ -8,9 +8,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use skep_analyzer::Columns;
-use skep_error::{Error, Result};
+use skep_error::Error;
 use skep_metastore::{ColumnStatistics, FieldSchema, Metastore, Parameters, Table, TableName, parameter};
-use skep_warehouse::{accurate_row_count, add_column_statistics, partition_name};
+use skep_warehouse::{accurate_columns, accurate_row_count, add_column_statistics, partition_name};
 
 use super::{Answer, Refusal};
 use crate::service::Viewer;
@@ -152,7 +152,7 @@ pub(super) async fn statistics(viewer: Viewer, path: TablePath, Query(choice): Q
         (None, true) => None,
         (_, false) => Some(metastore.column_statistics(&table, &[]).await?),
     };
-    let (mut found, mut next) = (Vec::new(), None);
+    let (accurate, mut found, mut next) = (accurate_columns(&table.parameters), Vec::new(), None);
     for (position, column) in table.storage.columns.iter().enumerate().skip(choice.offset) {
         if position > choice.offset && started.elapsed() > STATISTICS_TIME {
             next = Some(position);
@@ -168,7 +168,12 @@ pub(super) async fn statistics(viewer: Viewer, path: TablePath, Query(choice): Q
                 parts.filter(|statistics| statistics.describes(column)).reduce(add_column_statistics)
             }
         };
-        found.push(json!({"name": column.name, "type": column.ty.to_string(), "figures": statistics.map(figures)}));
+        found.push(json!({
+            "name": column.name,
+            "type": column.ty.to_string(),
+            "figures": statistics.map(figures),
+            "is_stale": !table.is_partitioned() && !accurate.contains(&column.name),
+        }));
     }
     Ok(Json(json!({"columns": found, "next": next})))
 }
@@ -209,7 +214,7 @@ fn readable_name(table: &Table, values: &[String]) -> String {
 async fn find(viewer: &Viewer, Path((database, name)): TablePath, action: &str, needed: Columns) -> Answer<Table> {
     let name = TableName::new(database, name);
     let table = metastore(viewer).table(&name).await?.ok_or_else(|| Refusal::missing("table"))?;
-    let outcome: Result<_> = match viewer.driver.may_select(&table, needed).await? {
+    let outcome = match viewer.driver.may_select(&table, needed).await? {
         true => Ok(table),
         false => Err(Error::denied(format!("Permission denied: {} lacks SELECT on {name}", viewer.client.user))),
     };

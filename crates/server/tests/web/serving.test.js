@@ -18,6 +18,9 @@ test("a cluster's executors and jobs are shown", async (t) => {
     ["0", "12500"],
     ["1", "12500"],
   ]);
+  await page.getByRole("tab", { name: "Stages" }).click();
+  const rowsOf = (title) => page.locator(".operator", { hasText: title }).last().locator(".rows").textContent();
+  assert.deepEqual([await rowsOf("TableScan"), await rowsOf("Group By")], ["25K", "2"]);
   await page.getByRole("link", { name: "Server" }).click();
   assert.equal((await listed(page, /127\.0\.0\.1:\d+/))[1], "2");
   await page.locator(".facts", { hasText: "Succeeded1" }).waitFor();

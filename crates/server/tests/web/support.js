@@ -59,7 +59,8 @@ export class Home {
   /** Gives the addresses that the server has logged. */
   async serve(settings) {
     const ports = { "hive.server2.thrift.port": 0, "hive.server2.thrift.http.port": 0 };
-    const all = { ...ports, "hive.server2.webui.port": await freePort(), ...settings };
+    const unused = { "hive.metastore.port": -1, "templeton.port": -1 };
+    const all = { ...ports, ...unused, "hive.server2.webui.port": await freePort(), ...settings };
     const flags = Object.entries(all).filter(([, value]) => value !== undefined);
     return JSON.parse(await this.start(["serve", ...flags.map((pair) => `--hiveconf=${pair.join("=")}`)], '"ready"'));
   }

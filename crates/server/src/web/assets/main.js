@@ -31,7 +31,7 @@ start().catch((error) => {
 async function start() {
   /** @type {[Viewer, void]} */
   const [viewer] = await Promise.all([get(["viewer"]), loadWords()]);
-  const bench = workbench(viewer.user);
+  const bench = workbench(viewer.user, (database) => tree.reveal(database, []));
   const tree = catalogTree((column) => bench.element.isConnected && bench.insert(quoteName(column)));
   const links = PAGES.map((page) => html("a", { href: link([page.toLowerCase()]) }, page));
   const main = html("main", "stack");

@@ -39,13 +39,9 @@ export class Session {
    * @param {(result: Result) => void} [watch] Told how it stands, a few times a second.
    */
   async run(statement, watch) {
-    if (!this.#opening) await this.#open();
     try {
-      /** @type {Result} */
-      let result = await post(["results"], { session: (await this.#opening)?.handle, statement });
-      for (watch?.(result); isUnderWay(result.summary); watch?.(result)) result = await get(["results", result.handle]);
-      this.database = result.summary.database || this.database;
-      return result;
+      const { handle } = await (this.#opening ??= this.#open());
+      return await this.#runIn(handle, statement, watch);
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 404)) throw error;
       // The statement is not sent again, since it may rely on what the session had set.
@@ -56,9 +52,7 @@ export class Session {
 
   /** @param {string} database */
   async use(database) {
-    const result = await this.run(`USE ${quoteName(database)}`);
-    closeResult(result);
-    if (result.details.error) throw new Error(result.details.error.message);
+    check(await this.run(`USE ${quoteName(database)}`));
   }
 
   close() {
@@ -68,12 +62,36 @@ export class Session {
   }
 
   async #open() {
-    this.#opening = post(["sessions"]);
     addEventListener("pagehide", this.#closeWithPage);
-    await this.#opening.catch((error) => {
+    /** @type {{id: string, handle: string} | undefined} */
+    let opened;
+    try {
+      opened = /** @type {{id: string, handle: string}} */ (await post(["sessions"]));
+      if (this.database !== "default") check(await this.#runIn(opened.handle, `USE ${quoteName(this.database)}`));
+      return opened;
+    } catch (error) {
+      if (opened) remove(["sessions", opened.id]).catch(ignore);
       this.close();
       throw error;
-    });
-    if (this.database !== "default") await this.use(this.database);
+    }
   }
+
+  /** @param {string} session @param {string} statement @param {(result: Result) => void} [watch] */
+  async #runIn(session, statement, watch) {
+    /** @type {Result} */
+    let result = await post(["results"], { session, statement });
+    watch?.(result);
+    while (isUnderWay(result.summary)) {
+      result = await get(["results", result.handle]);
+      watch?.(result);
+    }
+    this.database = result.summary.database || this.database;
+    return result;
+  }
+}
+
+/** @param {Result} result Of a statement that has no rows to give. */
+function check(result) {
+  closeResult(result);
+  if (result.details.error) throw new Error(result.details.error.message);
 }

@@ -20,7 +20,7 @@ import { failure, filterBox, matches, muted } from "../widgets/parts.js";
  * @property {number | null} falses
  */
 
-/** @typedef {{name: string, type: string, figures: Figures | null}} Entry */
+/** @typedef {{name: string, type: string, figures: Figures | null, is_stale: boolean}} Entry */
 
 /** @param {import("./table.js").Subject} subject */
 export async function statisticsTab({ database, name, table, api, route }) {
@@ -31,10 +31,10 @@ export async function statisticsTab({ database, name, table, api, route }) {
       ["Least", ({ figures }) => figures?.low, "code number"],
       ["Greatest", ({ figures }) => figures?.high, "code number"],
       ["Nulls", ({ figures }) => count(figures?.nulls), "number"],
-      ["Distinct", ({ figures }) => count(figures?.distinct), "number"],
+      ["Distinct, about", ({ figures }) => count(figures?.distinct), "number"],
       ["Mean length", ({ figures }) => figures?.average_length?.toFixed(1), "number"],
       ["Longest", ({ figures }) => count(figures?.max_length), "number"],
-      ["", ({ figures }) => remarkOn(figures), "wide muted"],
+      ["", remarkOn, "wide muted"],
     ],
     (entry) => entry.name,
     "No columns",
@@ -67,8 +67,9 @@ export async function statisticsTab({ database, name, table, api, route }) {
   }
 }
 
-/** @param {Figures | null} figures */
-function remarkOn(figures) {
+/** @param {Entry} entry */
+function remarkOn({ figures, is_stale }) {
   if (!figures) return "Not analyzed";
+  if (is_stale) return "The table has changed since";
   return figures.trues !== null && `${count(figures.trues)} true, ${count(figures.falses)} false`;
 }

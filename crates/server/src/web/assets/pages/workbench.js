@@ -1,9 +1,11 @@
 // The editor's page: drafts in tabs, each with what it last ran. It lives on while other pages are shown.
 
 import { catalogEvents, databaseNames, forgetCatalog } from "../lib/catalog.js";
-import { clamp, fill, html, place } from "../lib/dom.js";
+import { fill, html } from "../lib/dom.js";
+import { loadDrafts, saveDrafts } from "../lib/drafts.js";
 import { link, remember } from "../lib/routes.js";
 import { Session, cancelQuery, hasSucceeded } from "../lib/session.js";
+import { divider } from "../widgets/divider.js";
 import { editor } from "../widgets/editor.js";
 import { outcomeView } from "../widgets/outcome.js";
 import { CONTROL_KEY, button, choice, empty, failure } from "../widgets/parts.js";
@@ -20,18 +22,15 @@ import { CONTROL_KEY, button, choice, empty, failure } from "../widgets/parts.js
  * @property {{isCancelled: boolean, summary?: Summary}} [run] While statements of it are running.
  */
 
-/** @param {string} user Whose drafts the browser keeps. */
-export function workbench(user) {
-  const storageKey = `skep.drafts.${user}`;
-  /** @type {{texts: string[], current: number, database: string}} */
-  const stored = JSON.parse(localStorage.getItem(storageKey) ?? "null") ?? {
-    texts: [""],
-    current: 0,
-    database: "default",
-  };
+/**
+ * @param {string} user Whose drafts the browser keeps.
+ * @param {(database: string) => void} used Told when the current database changes.
+ */
+export function workbench(user, used) {
+  const stored = loadDrafts(user);
   const session = new Session(stored.database);
   const drafts = stored.texts.map(newDraft);
-  let current = drafts[stored.current];
+  let [current, database] = [drafts[stored.current], session.database];
   const [tabs, actions, picker] = [html("div", "tabs drafts"), html("div", "actions"), html("div")];
   const [top, bottom] = [html("div", "editor-pane"), html("div", "stack")];
   const bar = html("div", "bar tabbed", tabs, html("span", "grow"), picker, actions);
@@ -132,20 +131,13 @@ export function workbench(user) {
         ? button("Cancel", () => cancel(current), { class: "danger", title: `${CONTROL_KEY} .` })
         : button("Run", () => run(current, false), { class: "primary", title: `${CONTROL_KEY} Enter` }),
     );
-    const kept = {
-      texts: drafts.map(({ text }) => text),
-      current: drafts.indexOf(current),
-      database: session.database,
-    };
-    try {
-      localStorage.setItem(storageKey, JSON.stringify(kept));
-    } catch {
-      // Drafts that outgrow the browser's storage last as long as the page.
-    }
+    const texts = drafts.map(({ text }) => text);
+    saveDrafts(user, { texts, current: drafts.indexOf(current), database: session.database });
   }
 
   async function drawPicker() {
-    const names = await databaseNames().catch(() => [session.database]);
+    const names = [...(await databaseNames().catch(() => []))];
+    if (database !== session.database) used((database = session.database));
     // One that was remembered may have been dropped since.
     if (!names.includes(session.database)) names.push(session.database);
     fill(
@@ -165,7 +157,7 @@ export function workbench(user) {
 
   /** @param {KeyboardEvent} event */
   function keydown(event) {
-    if (!element.isConnected || !(event.ctrlKey || event.metaKey)) return;
+    if (!element.isConnected || document.querySelector("dialog") || !(event.ctrlKey || event.metaKey)) return;
     if (event.key === "Enter") run(current, event.shiftKey);
     else if (event.key === ".") cancel(current);
     else return;
@@ -203,7 +195,8 @@ export function workbench(user) {
     }
     draft.run = undefined;
     drawBar();
-    if (statements.some(({ text }) => /^(create|drop|alter|import|use)\b/i.test(text))) forgetCatalog();
+    if (statements.some(({ text }) => /^(create|drop|alter|import)\b/i.test(text))) forgetCatalog();
+    else drawPicker();
   }
 }
 
@@ -220,7 +213,10 @@ function cancel({ run }) {
  */
 function titleOf(text) {
   const head = text.slice(0, 4000);
-  return (/^\s*--\s*(\S.*)/.exec(head) ?? /\bfrom\s+([\w.`]+)/i.exec(head))?.[1].replaceAll("`", "") ?? "Untitled";
+  return (
+    (/^\s*--\s*(\S.*)/.exec(head) ?? /\bfrom\s+([\w.`]+)(?![\w.`]*\s*\))/i.exec(head))?.[1].replaceAll("`", "") ??
+    "Untitled"
+  );
 }
 
 /** @param {MouseEvent} event */
@@ -230,24 +226,4 @@ async function copyLink(event) {
   if (!(anchor instanceof HTMLAnchorElement)) return;
   await navigator.clipboard.writeText(anchor.href);
   anchor.textContent = "Copied";
-}
-
-/**
- * A handle that changes the height of the pane above it.
- * @param {HTMLElement} pane
- */
-function divider(pane) {
-  /** @type {(height: number) => unknown} */
-  const resize = (height) => place(pane, { height: clamp(height, 40, innerHeight - 200) });
-  const handle = html("div", {
-    class: "divider",
-    role: "separator",
-    tabindex: 0,
-    "aria-label": "Height of the editor",
-  });
-  handle.onpointerdown = ({ pointerId }) => handle.setPointerCapture(pointerId);
-  handle.onpointermove = ({ pointerId, clientY }) =>
-    handle.hasPointerCapture(pointerId) && resize(clientY - pane.getBoundingClientRect().top);
-  handle.onkeydown = ({ key }) => resize(pane.offsetHeight + ({ ArrowUp: -20, ArrowDown: 20 }[key] ?? 0));
-  return handle;
 }

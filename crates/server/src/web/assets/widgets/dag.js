@@ -47,6 +47,9 @@ export function dagView() {
   );
   const element = html("div", "dag", html("div", "stack", tasks, view, controls), inspector);
   walkWithArrows(sheet, ".operator");
+  sizer.onpointermove = ({ buttons, pointerType, movementX, movementY }) => {
+    if (buttons === 1 && pointerType === "mouse") view.scrollBy(-movementX, -movementY);
+  };
   let [shape, zoom, isZoomChosen, extent] = ["", 1, false, { width: 1, height: 1 }];
   /** @type {((nodes: GraphNode[], query: Query) => void)[]} */
   let painters = [];
@@ -70,7 +73,7 @@ export function dagView() {
     for (const paint of painters) paint(nodes, query);
     refresh(
       tasks,
-      query.details.tasks.map(([done, running, total], position) =>
+      (isUnderWay(query.summary) ? query.details.tasks : []).map(([done, running, total], position) =>
         html(
           "span",
           { title: `${running} running` },
@@ -143,7 +146,10 @@ export function dagView() {
   /** @param {{x: number, y: number}} from @param {{x: number, y: number}} to @param {string} kind @param {number} sender */
   function edge(from, to, kind, sender) {
     const [bend, tip] = [to.x - GAP.x * 0.4, to.x - 6];
-    const rows = svg("text", { x: from.x + 6, y: from.y - 6, class: "rows" });
+    // The labels keep to the side that the edge does not bend to.
+    const isLevel = Math.abs(to.y - from.y) < 4;
+    const top = from.y + (isLevel ? -6 : to.y > from.y ? -18 : 14);
+    const rows = svg("text", { x: from.x + 6, y: top, class: "rows" });
     const group = svg(
       "g",
       {},
@@ -152,7 +158,7 @@ export function dagView() {
       }),
       svg("polygon", { points: `${tip},${to.y - 3.5} ${to.x},${to.y} ${tip},${to.y + 3.5}` }),
       rows,
-      svg("text", { x: from.x + 6, y: from.y + 14 }, EDGES[kind]),
+      svg("text", { x: from.x + 6, y: top + (isLevel ? 20 : 12) }, EDGES[kind]),
     );
     painters.push((nodes, query) => {
       group.setAttribute("class", `edge ${stateOf(nodes[sender], query)}`);

@@ -52,6 +52,8 @@ export async function goTo(pages) {
   const targets = pages.map((page) => ({ name: page, kind: "page", path: [page.toLowerCase()] }));
   const [found, search] = [html("div", "found"), filterBox("Go to a table or page", "", draw)];
   search.addEventListener("keydown", (event) => {
+    // A search box would take the first Escape for itself.
+    if (event.key === "Escape") search.closest("dialog")?.close();
     if (event.key !== "Enter") return;
     event.preventDefault();
     found.querySelector("a")?.click();

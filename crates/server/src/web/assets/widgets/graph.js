@@ -90,5 +90,5 @@ export function stateOf({ stage, operators, inputs }, query) {
   if (operators.length === 0)
     return state === "fetching" || inputs.every(({ from }) => stateOf(from, query) === "done") ? "running" : "waiting";
   const isBusy = operators.some(({ rows, seconds, scanned: bytes }) => rows || (seconds ?? 0) > 1e-3 || bytes?.[0]);
-  return isBusy || inputs.length === 0 || query.details.tasks.length > 0 ? "running" : "waiting";
+  return isBusy || (scanned && operators[0].seconds !== null) || query.details.tasks.length > 0 ? "running" : "waiting";
 }
