@@ -97,6 +97,9 @@ impl<'a> Scans<'a> {
         let parts = self.parts.of(&mut scan, source, usages, self.session).await?;
         let (mut parts, bucketings): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let store = crate::stores::bind(&scan, source, settings)?;
+        if let (Some(store), [part]) = (&store, &mut parts[..]) {
+            part.format = Arc::new(store.spec.format.clone());
+        }
         let listings = match &source.portion {
             _ if store.is_some() => Vec::new(),
             Portion::Loaded(path) => vec![self.session.storage().files_to_load(path)?],

@@ -14,8 +14,8 @@ use super::mapping::{Encoding, Entries, Mapped, Mapping, Source};
 use super::{LONGEST_KEY, NANOS_PER_MILLI};
 use crate::RowWriter;
 
-/// The size of HBase's own write buffer.
-const BATCH_BYTES: usize = 2 << 20;
+/// By default, a framed gateway hangs up on a call of twice this size.
+const BATCH_BYTES: usize = 1 << 20;
 
 /// Appends the value of a row that is not NULL.
 type Speller<'a> = Box<dyn Fn(usize, &mut Vec<u8>) + 'a>;
