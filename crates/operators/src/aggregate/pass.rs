@@ -1,6 +1,7 @@
 //! One thread's pass over some input, which ends in a table or in parts still to be merged.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use arrow::array::RecordBatch;
 use datafusion::common::Result;
@@ -80,7 +81,10 @@ impl Pass {
         let next = async |running: Option<(Self, Batches)>| {
             let Some((mut pass, mut input)) = running else { return Ok(None) };
             while let Some(batch) = input.try_next().await? {
-                if let Some(states) = pass.fold(&batch)? {
+                let started = Instant::now();
+                let states = pass.fold(&batch)?;
+                pass.work.busy.add_elapsed(started);
+                if let Some(states) = states {
                     return Ok(Some((states, Some((pass, input)))));
                 }
                 tokio::task::consume_budget().await;

@@ -1,11 +1,11 @@
 // A result, a page at a time, and its download.
 
-import { address } from "../lib/api.js";
+import { address, messageOf } from "../lib/api.js";
 import { clamp, fill, html } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { fetchRows } from "../lib/session.js";
 import { grid } from "./grid.js";
-import { button, empty, failure, muted } from "./parts.js";
+import { button, empty, faultBox, muted } from "./parts.js";
 
 /** @import { Result, Summary } from "../lib/types.js" */
 
@@ -43,8 +43,13 @@ export function rowsView(result, { fetched, downloading } = {}) {
       fill(page, grid(result.columns, rows, offset), rows.length === 0 && empty(offset ? "No more rows" : "No rows"));
       fetched?.(summary);
     } catch (error) {
-      fill(problem, failure(error));
+      complain(error);
     }
+  }
+
+  /** @param {unknown} error */
+  function complain(error) {
+    fill(problem, faultBox({ message: messageOf(error), hint: "Running the statement again gives a new result." }));
   }
 
   async function download() {
@@ -54,7 +59,7 @@ export function rowsView(result, { fetched, downloading } = {}) {
       downloading?.();
       html("a", { href: `api/${address(["results", result.handle, "csv"])}`, download: true }).click();
     } catch (error) {
-      fill(problem, failure(error));
+      complain(error);
     }
   }
 }
