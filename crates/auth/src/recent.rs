@@ -1,9 +1,9 @@
 //! The logins of the last minute. HTTP clients send their password with every request.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -21,17 +21,13 @@ impl RecentLogins {
 
     pub fn has(&self, user: &str, proof: &[&str]) -> bool {
         let digest = self.digest(user, proof);
-        self.times().get(&digest).is_some_and(|time| time.elapsed() < LIFETIME)
+        self.times.lock().get(&digest).is_some_and(|time| time.elapsed() < LIFETIME)
     }
 
     pub fn add(&self, user: &str, proof: &[&str]) {
-        let mut times = self.times();
+        let mut times = self.times.lock();
         times.retain(|_, time| time.elapsed() < LIFETIME);
         times.insert(self.digest(user, proof), Instant::now());
-    }
-
-    fn times(&self) -> MutexGuard<'_, HashMap<[u8; 32], Instant>> {
-        self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn digest(&self, user: &str, proof: &[&str]) -> [u8; 32] {

@@ -22,7 +22,3 @@ pub use scheduler::Scheduler;
 pub use shuffle::Shuffle;
 
 pub type Rows = futures::stream::BoxStream<'static, skep_error::Result<datafusion::arrow::array::RecordBatch>>;
-
-fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

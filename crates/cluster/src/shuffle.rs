@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use ballista_core::JobId;
 use ballista_core::client::BallistaClient;
@@ -18,11 +18,12 @@ use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::error::DataFusionError;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 
 use crate::messages::{Block, Blocks, address_of};
 use crate::network::{MAX_MESSAGE_BYTES, host_and_port};
-use crate::{Network, Rows, locked};
+use crate::{Network, Rows};
 
 /// How many blocks of a partition are on their way at once.
 const OPEN_BLOCKS: usize = 4;
@@ -87,7 +88,7 @@ impl Shuffle {
 
     fn lose(&self, block: &Block, cause: impl std::fmt::Display) -> Error {
         let address = address_of(&block.executor);
-        locked(&self.peers.clients).remove(address);
+        self.peers.clients.lock().remove(address);
         let error = Error::io("fetch rows from the executor at", address, cause);
         self.loss.get_or_init(|| (block.clone(), error.clone()));
         error
@@ -106,14 +107,14 @@ impl Peers {
     }
 
     async fn client(&self, address: &str) -> Result<BallistaClient, BallistaError> {
-        if let Some(client) = locked(&self.clients).get(address) {
+        if let Some(client) = self.clients.lock().get(address) {
             return Ok(client.clone());
         }
         let (host, port) = host_and_port(address).map_err(|error| error.to_string())?;
         let endpoint = Some(Arc::new(BallistaConfigGrpcEndpoint::new(self.network.for_ballista())));
         // One try, since the scheduler is what tries again. Our endpoint decides on TLS and on windows.
         let client = BallistaClient::try_new(&host, port, MAX_MESSAGE_BYTES, false, endpoint, 1, 0, 0, 0).await?;
-        locked(&self.clients).insert(address.to_owned(), client.clone());
+        self.clients.lock().insert(address.to_owned(), client.clone());
         Ok(client)
     }
 }

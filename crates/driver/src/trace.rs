@@ -1,7 +1,8 @@
 //! Follows a statement's stages as they run, so that another thread can draw them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_analyzer::Destination;
 use skep_config::Settings;
 use skep_exec::Plan;
@@ -30,17 +31,17 @@ impl Trace {
             }
             None => picture.clone(),
         };
-        self.stages().iter().map(draw).collect()
+        self.stages.lock().iter().map(draw).collect()
     }
 
     /// Keeps the picture as it is now, and lets the operators go.
     pub fn settle(&self, settings: &Settings) {
-        self.stages().iter_mut().for_each(|stage| stage.settle(&self.reported, settings));
+        self.stages.lock().iter_mut().for_each(|stage| stage.settle(&self.reported, settings));
     }
 
     /// For a statement that will start again.
     pub fn clear(&self) {
-        self.stages().clear();
+        self.stages.lock().clear();
         self.reported.clear();
     }
 
@@ -61,22 +62,18 @@ impl Trace {
             let picture = StagePicture { number, title, target, parents, phase, vertices: Vec::new() };
             Followed { picture, operators: operators.cloned() }
         });
-        *self.stages() = stages.collect();
+        *self.stages.lock() = stages.collect();
     }
 
     pub(crate) fn start(&self, position: usize) {
-        self.stages().get_mut(position).into_iter().for_each(|stage| stage.picture.phase = Phase::Started);
+        self.stages.lock().get_mut(position).into_iter().for_each(|stage| stage.picture.phase = Phase::Started);
     }
 
     pub(crate) fn finish(&self, position: usize, settings: &Settings) {
-        if let Some(stage) = self.stages().get_mut(position) {
+        if let Some(stage) = self.stages.lock().get_mut(position) {
             stage.picture.phase = Phase::Done;
             stage.settle(&self.reported, settings);
         }
-    }
-
-    fn stages(&self) -> MutexGuard<'_, Vec<Followed>> {
-        self.stages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,9 +1,9 @@
 //! Watching and stopping a statement from another thread.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use datafusion::physical_plan::metrics::Count;
+use parking_lot::Mutex;
 use skep_formats::Anomalies;
 use tokio::sync::watch;
 
@@ -66,12 +66,12 @@ impl Control {
     /// Readies the control for the next statement.
     pub fn reset(&self) {
         self.cancelled.send_replace(false);
-        self.scans().clear();
-        self.jobs().clear();
+        self.scans.lock().clear();
+        self.jobs.lock().clear();
     }
 
     pub fn progress(&self) -> Progress {
-        self.scans().iter().fold(Progress::default(), |sum, scan| Progress {
+        self.scans.lock().iter().fold(Progress::default(), |sum, scan| Progress {
             done: sum.done + scan.total.min(scan.done.value() as u64),
             total: sum.total + scan.total,
         })
@@ -79,13 +79,13 @@ impl Control {
 
     /// The stages of the jobs that the statement has sent to a cluster, once those have run for a moment.
     pub fn stages(&self) -> Vec<StageProgress> {
-        self.jobs().iter().flat_map(|job| job.borrow().clone()).collect()
+        self.jobs.lock().iter().flat_map(|job| job.borrow().clone()).collect()
     }
 
     /// Where a job is to tell of its stages.
     pub fn watch_job(&self) -> watch::Sender<Vec<StageProgress>> {
         let job = watch::Sender::default();
-        self.jobs().push(job.subscribe());
+        self.jobs.lock().push(job.subscribe());
         job
     }
 
@@ -111,21 +111,13 @@ impl Control {
 
     fn anomalies(&self) -> Tables {
         let mut tables = Tables::new();
-        for scan in self.scans().iter().filter(|scan| !scan.anomalies.is_empty()) {
+        for scan in self.scans.lock().iter().filter(|scan| !scan.anomalies.is_empty()) {
             tables.entry(scan.table.clone()).or_default().merge(&scan.anomalies);
         }
         tables
     }
 
     pub(crate) fn watch_scan(&self, done: Count, total: u64, table: &str, anomalies: Anomalies) {
-        self.scans().push(WatchedScan { done, total, table: table.into(), anomalies });
-    }
-
-    fn jobs(&self) -> MutexGuard<'_, Vec<watch::Receiver<Vec<StageProgress>>>> {
-        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn scans(&self) -> MutexGuard<'_, Vec<WatchedScan>> {
-        self.scans.lock().unwrap_or_else(PoisonError::into_inner)
+        self.scans.lock().push(WatchedScan { done, total, table: table.into(), anomalies });
     }
 }

@@ -2,8 +2,9 @@
 //! counted and told afterwards.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use skep_types::Column;
 
@@ -72,8 +73,8 @@ impl Anomalies {
     }
 
     fn combine(&self, other: &Self, total: fn(u64, u64) -> u64) {
-        let others = other.tallies().clone();
-        let mut tallies = self.tallies();
+        let others = other.tallies.lock().clone();
+        let mut tallies = self.tallies.lock();
         for (kind, other) in others {
             let count = other.count;
             tallies.entry(kind).and_modify(|tally| tally.count = total(tally.count, count)).or_insert(other);
@@ -81,7 +82,7 @@ impl Anomalies {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.tallies().is_empty()
+        self.tallies.lock().is_empty()
     }
 
     /// A sentence for each kind of anomaly.
@@ -109,24 +110,20 @@ impl Anomalies {
                 Kind::Blank => format!("{count} rows of {table} were blank lines, such as in {path}"),
             }
         };
-        self.tallies().iter().map(describe).collect()
+        self.tallies.lock().iter().map(describe).collect()
     }
 
     fn add(&self, kind: Kind, count: u64, example: &[u8]) {
         if count > 0 {
             let first = || Tally { count: 0, example: excerpt(example), path: self.path.clone() };
-            self.tallies().entry(kind).or_insert_with(first).count += count;
+            self.tallies.lock().entry(kind).or_insert_with(first).count += count;
         }
-    }
-
-    fn tallies(&self) -> MutexGuard<'_, BTreeMap<Kind, Tally>> {
-        self.tallies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Serialize for Anomalies {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.tallies().iter())
+        serializer.collect_seq(self.tallies.lock().iter())
     }
 }
 

@@ -1,9 +1,10 @@
 //! Finds functions by name.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
+use parking_lot::RwLock;
 use skep_error::{Code, Error, Result};
 
 use crate::{
@@ -70,7 +71,7 @@ static REGISTERED: RwLock<Vec<(&str, &Function)>> = RwLock::new(Vec::new());
 ///
 /// Its name and aliases must be in lower case, and no other function's. Adding it again does nothing.
 pub fn register_function(function: &'static Function) -> Result<()> {
-    let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
+    let mut registered = REGISTERED.write();
     if registered.iter().any(|(_, known)| std::ptr::eq(*known, function)) {
         return Ok(());
     }
@@ -91,7 +92,7 @@ pub fn register_function(function: &'static Function) -> Result<()> {
 }
 
 fn registered() -> Vec<(&'static str, &'static Function)> {
-    REGISTERED.read().unwrap_or_else(PoisonError::into_inner).clone()
+    REGISTERED.read().clone()
 }
 
 impl Registry {

@@ -1,7 +1,8 @@
 //! The storage handlers that this process knows, by their classes.
 
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::LazyLock;
 
+use parking_lot::RwLock;
 use skep_error::{Error, Result};
 
 use crate::StorageHandler;
@@ -12,7 +13,7 @@ static HANDLERS: LazyLock<RwLock<Vec<&'static dyn StorageHandler>>> = LazyLock::
 /// Makes `STORED BY` take the handler's class in all sessions of this process. Every process that runs a part of a query
 /// must do the same.
 pub fn register_storage_handler(handler: &'static dyn StorageHandler) -> Result<()> {
-    let mut handlers = HANDLERS.write().unwrap_or_else(PoisonError::into_inner);
+    let mut handlers = HANDLERS.write();
     if handlers.iter().any(|known| known.class() == handler.class()) {
         return Err(Error::execution(format!("The storage handler {} exists already", handler.class())));
     }
@@ -21,7 +22,7 @@ pub fn register_storage_handler(handler: &'static dyn StorageHandler) -> Result<
 }
 
 pub fn storage_handler(class: &str) -> Result<&'static dyn StorageHandler> {
-    let handlers = HANDLERS.read().unwrap_or_else(PoisonError::into_inner);
+    let handlers = HANDLERS.read();
     handlers.iter().find(|known| known.class() == class).copied().ok_or_else(|| {
         let known = handlers.iter().map(|known| known.class());
         Error::unsupported(format_args!("The storage handler '{class}'")).suggest(class, known)

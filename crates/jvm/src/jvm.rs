@@ -1,16 +1,17 @@
 //! A running JVM, which any number of threads may ask at once.
 
 use std::io::ErrorKind;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock};
 
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 
 use crate::channel::{Channel, GivesUp};
 use crate::process::Process;
 use crate::resources::Placed;
 use crate::wire::{Operation, Reply, Request, Status};
-use crate::{Environment, Host, Launch, locked};
+use crate::{Environment, Host, Launch};
 
 pub(crate) struct Jvm {
     pub launch: Launch,
@@ -33,7 +34,7 @@ impl Jvm {
 
     /// Makes this the environment of the instances that are opened from now on.
     pub fn prepare(&self, environment: &Environment, host: &dyn Host) -> Result<()> {
-        let jars = locked(&self.placed).place(&environment.resources, self.process.directory(), host)?;
+        let jars = self.placed.lock().place(&environment.resources, self.process.directory(), host)?;
         let mut request = Request::new(Operation::Prepare);
         request.string(&environment.session).string(&environment.user).string(&environment.zone);
         request.pairs(&environment.settings).count(jars.len());
@@ -49,11 +50,11 @@ impl Jvm {
         if let Some(failure) = self.failure.get() {
             return Err(failure.clone());
         }
-        let (request, free) = (request.finish()?, locked(&self.free_channels).pop());
+        let (request, free) = (request.finish()?, self.free_channels.lock().pop());
         let open = || Channel::open(&self.process, self.channel_count.fetch_add(1, Ordering::Relaxed), gives_up);
         let exchanged = free.map_or_else(open, Ok).and_then(|mut channel| {
             let reply = channel.exchange(&request, &self.process, gives_up)?;
-            locked(&self.free_channels).push(channel);
+            self.free_channels.lock().push(channel);
             Ok(reply)
         });
         Reply::open(exchanged.map_err(|cause| {

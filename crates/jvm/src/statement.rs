@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_config::{Namespace, Settings, keys};
 use skep_error::{Code, Error, Result};
 
 use crate::jvm::Jvm;
 use crate::wire::{Operation, Reply, Request, Status};
-use crate::{Launch, Resource, locked, pool};
+use crate::{Launch, Resource, pool};
 
 /// For the `close` methods of a statement's functions, all together.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
@@ -96,7 +97,7 @@ impl Drop for Guard {
     fn drop(&mut self) {
         let statement = &self.0.0;
         statement.has_ended.store(true, Ordering::Relaxed);
-        let lease = locked(&statement.state).lease.take();
+        let lease = statement.state.lock().lease.take();
         if let Some(lease) = lease.filter(|_| statement.host.is_cancelled()) {
             lease.jvm().fail(Error::cancelled);
         }
@@ -119,7 +120,7 @@ impl Drop for Lease {
 
 impl Java {
     pub fn add(&self, resource: Resource) {
-        let mut state = locked(&self.0.state);
+        let mut state = self.0.state.lock();
         if !state.environment.resources.contains(&resource) {
             state.environment.resources.push(resource);
             state.is_prepared = false;
@@ -127,19 +128,19 @@ impl Java {
     }
 
     pub fn environment(&self) -> Environment {
-        locked(&self.0.state).environment.clone()
+        self.0.state.lock().environment.clone()
     }
 
     pub(crate) fn threads(&self) -> usize {
-        locked(&self.0.state).environment.threads
+        self.0.state.lock().environment.threads
     }
 
     pub(crate) fn note_dropped(&self, instance: usize) {
-        locked(&self.0.dropped).push(instance);
+        self.0.dropped.lock().push(instance);
     }
 
     pub(crate) fn take_dropped(&self) -> Vec<usize> {
-        mem::take(&mut locked(&self.0.dropped))
+        mem::take(&mut self.0.dropped.lock())
     }
 
     /// Turns what the `class` throws into an error.
@@ -170,7 +171,7 @@ impl Java {
 
     fn missing(&self, class: &str) -> Error {
         let error = Error::semantic(format!("Cannot find the Java class {class}"));
-        match &locked(&self.0.state).environment.absent[..] {
+        match &self.0.state.lock().environment.absent[..] {
             [] => error.with_hint("name its jar with ADD JAR or USING JAR"),
             absent => error.with_hint(absent.join("; ")),
         }
@@ -178,7 +179,7 @@ impl Java {
 
     fn lease(&self) -> Result<Arc<Lease>> {
         let Statement { launch, host, state, has_ended, .. } = self.0.as_ref();
-        let mut state = locked(state);
+        let mut state = state.lock();
         if has_ended.load(Ordering::Relaxed) || host.is_cancelled() {
             return Err(Error::cancelled());
         }

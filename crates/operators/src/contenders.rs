@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
@@ -10,6 +10,7 @@ use arrow::compute::{SortOptions, cast};
 use arrow::datatypes::{DataType, Float64Type, Schema};
 use datafusion::common::Result;
 use datafusion::physical_expr::PhysicalSortExpr;
+use parking_lot::Mutex;
 
 use crate::Expression;
 use crate::kernels::call;
@@ -36,7 +37,7 @@ pub fn contenders(
     // Any leaders will do for any batch, so each thread takes whichever are idle.
     let idle = Mutex::new(Vec::new());
     Some(call(CONTENDS, args, DataType::Boolean, move |args| {
-        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || idle.lock();
         let new = || Leaders { keys: layout.clone().map(|layout| Keys::new(layout, 0)), ..Leaders::default() };
         let mut leaders = idle().pop().unwrap_or_else(new);
         let kept = leaders.admit(args, options, count)?;

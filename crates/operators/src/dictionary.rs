@@ -1,11 +1,12 @@
 //! Numbers the distinct combinations of some columns, so that a number can travel through a plan in their place.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, Int32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion::common::{DataFusionError, Result};
+use parking_lot::Mutex;
 
 use crate::Expression;
 use crate::kernels::call;
@@ -28,7 +29,7 @@ impl Dictionary {
 
     pub fn encode(self: Arc<Self>, columns: Vec<Expression>) -> Expression {
         call("code", columns, DataType::Int32, move |columns| {
-            let numbers = self.keys.lock().unwrap_or_else(PoisonError::into_inner).add(columns);
+            let numbers = self.keys.lock().add(columns);
             Ok(Arc::new(Int32Array::from_iter_values(numbers.into_iter().map(u32::cast_signed))))
         })
     }
@@ -37,7 +38,7 @@ impl Dictionary {
     pub fn decode(self: Arc<Self>, code: Expression, column: usize) -> Expression {
         call(&format!("column_{column}"), vec![code], self.types[column].clone(), move |code| {
             let columns = self.columns.get_or_init(|| {
-                let mut keys = self.keys.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut keys = self.keys.lock();
                 std::mem::replace(&mut *keys, Keys::new(self.layout.clone(), 0)).into_columns().map_err(Arc::new)
             });
             Ok(take(&columns.as_ref().map_err(DataFusionError::from)?[column], &code[0], None)?)

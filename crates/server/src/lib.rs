@@ -13,7 +13,7 @@ mod service;
 mod web;
 mod webhcat;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -88,9 +88,4 @@ impl StopSignals {
             _ = self.1.recv() => {}
         }
     }
-}
-
-/// Nothing here is left half changed by a panic, so one must not spread to other clients.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

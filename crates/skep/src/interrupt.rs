@@ -3,8 +3,9 @@
 //! The first cancels the running statement, which then cleans up after itself. A second ends the program at once, which
 //! the commit protocol makes safe. Between statements it ends a script and does nothing to a shell.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_driver::Control;
 use skep_error::{Error, Result};
 use tokio::signal::unix::{SignalKind, signal};
@@ -32,7 +33,7 @@ impl Interrupt {
         let listener = interrupt.clone();
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
-                let mut state = listener.state();
+                let mut state = listener.state.lock();
                 match *state {
                     State::Running => {
                         *state = State::Cancelling;
@@ -47,19 +48,15 @@ impl Interrupt {
     }
 
     pub fn begin_statement(&self) {
-        *self.state() = State::Running;
+        *self.state.lock() = State::Running;
     }
 
     pub fn is_requested(&self) -> bool {
-        *self.state() == State::Cancelling
+        *self.state.lock() == State::Cancelling
     }
 
     /// Whether Ctrl-C was pressed during the statement, even if too late to stop it.
     pub fn end_statement(&self) -> bool {
-        std::mem::replace(&mut *self.state(), State::Idle) == State::Cancelling
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        std::mem::replace(&mut *self.state.lock(), State::Idle) == State::Cancelling
     }
 }

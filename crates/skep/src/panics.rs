@@ -2,8 +2,8 @@
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use skep_error::Error;
 
 /// Only the hook sees where a panic happened, and it may run on another thread than the one that reports it.
@@ -16,7 +16,7 @@ pub fn record_quietly() {
         let backtrace = Backtrace::capture();
         let frames =
             if backtrace.status() == BacktraceStatus::Captured { format!("\n{backtrace}") } else { String::new() };
-        *LAST.lock().unwrap_or_else(PoisonError::into_inner) = format!("{message}{place}{frames}");
+        *LAST.lock() = format!("{message}{place}{frames}");
     }));
 }
 
@@ -25,7 +25,7 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Error> {
 }
 
 pub fn last() -> Error {
-    Error::internal(LAST.lock().unwrap_or_else(PoisonError::into_inner)).with_hint("this is a bug in skep")
+    Error::internal(LAST.lock()).with_hint("this is a bug in skep")
 }
 
 #[cfg(test)]

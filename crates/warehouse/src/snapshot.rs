@@ -1,9 +1,10 @@
 //! A moment at which no commit is half done, held for as long as it takes to list a query's files.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::available_parallelism;
 
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_metastore::{CatalogTransaction, FieldSchema, Moment, Table, TableName, WriteIds, unescape_path_name};
 use tokio::sync::OnceCell;
@@ -65,7 +66,9 @@ impl Snapshot {
     /// The writes to a transactional table that count. All its tables are seen as of one moment.
     pub async fn write_ids(&self, table: &Table) -> Result<WriteIds> {
         let metastore = &self.0.warehouse.metastore;
-        let Some(remote) = metastore.remote().filter(|_| !table.temporary) else { return metastore.write_ids(table).await };
+        let Some(remote) = metastore.remote().filter(|_| !table.temporary) else {
+            return metastore.write_ids(table).await;
+        };
         let moment = self.0.moment.get_or_try_init(|| remote.moment()).await?;
         remote.write_ids(&table.name, Arc::clone(moment)).await
     }

@@ -3,8 +3,8 @@
 //! What a view reads is left out: its maker had to be able to grant that.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use skep_config::keys;
 use skep_error::{Error, Result};
 use skep_functions::Typed;
@@ -30,7 +30,7 @@ struct Record {
 impl Usage {
     /// The needs of what has been read, in a statement whose other needs are `stated`.
     pub fn needs(&self, stated: &Needs) -> Vec<Need> {
-        let Record { mut columns, others, .. } = std::mem::take(&mut *self.record());
+        let Record { mut columns, others, .. } = std::mem::take(&mut *self.0.lock());
         columns.retain(|table, names| !names.is_empty() || stated.changed.as_ref() != Some(table));
         let reads = columns.into_iter().map(|(table, names)| (table, Columns::These(names)));
         let (privilege, grantable) = (Privilege::Select, stated.passes_on_reads);
@@ -41,10 +41,6 @@ impl Usage {
             other => other,
         }));
         needs
-    }
-
-    fn record(&self) -> MutexGuard<'_, Record> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -85,7 +81,7 @@ impl Planner<'_> {
 
     fn note(&self, change: impl FnOnce(&mut Record)) {
         if self.views.is_empty() && self.context.settings.is_remote() {
-            change(&mut self.context.catalog.usage.record());
+            change(&mut self.context.catalog.usage.0.lock());
         }
     }
 }

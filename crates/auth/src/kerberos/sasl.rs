@@ -1,8 +1,7 @@
 //! The SASL mechanism `GSSAPI` (RFC 4752): a ticket, then an agreement on how to protect the messages that follow.
 
-use std::sync::Mutex;
-
-use skep_error::{Error, Result};
+use parking_lot::Mutex;
+use skep_error::Result;
 
 use super::Kerberos;
 use super::gss::{Accepted, Context, refused};
@@ -103,10 +102,10 @@ impl SecurityLayer {
     }
 
     pub fn wrap(&self, frame: &[u8]) -> Result<Vec<u8>> {
-        self.context.lock().map_err(Error::internal)?.wrap(frame, self.encrypts)
+        self.context.lock().wrap(frame, self.encrypts)
     }
 
     pub fn unwrap(&self, frame: &[u8]) -> Result<Vec<u8>> {
-        self.context.lock().map_err(Error::internal)?.unwrap(frame, self.encrypts)
+        self.context.lock().unwrap(frame, self.encrypts)
     }
 }

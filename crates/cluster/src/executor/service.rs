@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ballista_core::serde::protobuf::executor_grpc_server::ExecutorGrpc;
 use ballista_core::serde::protobuf::{
     CancelTasksParams, CancelTasksResult, LaunchMultiTaskParams, LaunchMultiTaskResult, LaunchTaskParams,
     LaunchTaskResult, RemoveJobDataParams, RemoveJobDataResult, StopExecutorParams, StopExecutorResult, TaskStatus,
 };
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
@@ -16,8 +17,8 @@ use tonic::{Request, Response, Status};
 
 use super::task::{Attempt, Runner};
 use super::{Worker, directory};
+use crate::Network;
 use crate::messages::Report;
-use crate::{Network, locked};
 
 /// A task may arrive just after the word that its job is over.
 const REMEMBERED_JOBS: usize = 1024;
@@ -45,17 +46,17 @@ impl Tasks {
     }
 
     pub fn join(&self, id: String, reports: UnboundedSender<Report>) {
-        locked(&self.state).membership = Some((id, reports));
+        self.state.lock().membership = Some((id, reports));
     }
 
     pub fn leave(&self) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.membership = None;
         state.running.values().for_each(CancellationToken::cancel);
     }
 
     fn launch(&self, attempt: Attempt, plan: Vec<u8>) -> Result<(), Status> {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         let (id, reports) = state.membership.clone().ok_or_else(|| Status::unavailable("The executor has left"))?;
         if state.ended_jobs.contains(&attempt.job) {
             return Ok(());
@@ -65,7 +66,7 @@ impl Tasks {
         self.threads.spawn(async move {
             let (status, remarks) = tasks.runner.run(&attempt, plan, id, cancelled).await;
             let is_over = {
-                let mut state = locked(&tasks.state);
+                let mut state = tasks.state.lock();
                 state.running.remove(&attempt);
                 state.ended_jobs.contains(&attempt.job) || state.membership.is_none()
             };
@@ -89,7 +90,7 @@ impl Tasks {
     }
 
     fn cancel(&self, is_chosen: impl Fn(&Attempt) -> bool) {
-        locked(&self.state).running.iter().filter(|(task, _)| is_chosen(task)).for_each(|(_, token)| token.cancel());
+        self.state.lock().running.iter().filter(|(task, _)| is_chosen(task)).for_each(|(_, token)| token.cancel());
     }
 }
 
@@ -128,7 +129,7 @@ impl ExecutorGrpc for Tasks {
         let mut directories: Vec<_> = remove_stage_ids.iter().map(|stage| files.join(stage.to_string())).collect();
         if directories.is_empty() {
             {
-                let ended = &mut locked(&self.state).ended_jobs;
+                let ended = &mut self.state.lock().ended_jobs;
                 ended.push_front(job.clone());
                 ended.truncate(REMEMBERED_JOBS);
             }

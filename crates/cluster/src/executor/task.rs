@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use ballista_core::config::{BALLISTA_SHUFFLE_COMPRESSION_CODEC, BallistaConfig};
@@ -21,6 +21,7 @@ use datafusion::prelude::SessionConfig;
 use datafusion_proto::protobuf::PhysicalPlanNode;
 use datafusion_proto::protobuf::physical_plan_node::PhysicalPlanType;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use prost::Message;
 use skep_error::{Error, Result};
 use tokio_util::sync::CancellationToken;
@@ -28,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Output, Worker};
 use crate::messages::{Block, Task};
 use crate::shuffle::Peers;
-use crate::{Network, Rows, Shuffle, locked};
+use crate::{Network, Rows, Shuffle};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Attempt {
@@ -190,7 +191,7 @@ impl PartitionStream for Started {
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let spent = stream::iter([Err(Error::internal("A partition runs once"))]).boxed();
-        let rows = std::mem::replace(&mut *locked(&self.rows), spent);
+        let rows = std::mem::replace(&mut *self.rows.lock(), spent);
         let rows = rows.map_err(|error| DataFusionError::External(Box::new(error)));
         Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), rows))
     }

@@ -10,9 +10,9 @@ use tokio::sync::mpsc::{self, Receiver};
 use tonic::{Request, Status, Streaming};
 
 use super::{State, graph, nodes, refusal, reply};
+use crate::Job;
 use crate::messages::{Blocks, Ending, Success, Update};
 use crate::rpc::Replies;
-use crate::{Job, locked};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// Ballista drops a status that finds the queue full, and sends one for each stage that it starts.
@@ -26,12 +26,12 @@ impl State {
         let (subscriber, statuses) = mpsc::channel(QUEUED_STATUSES);
         let id = self.server.submit_physical_plan("", self.context.clone(), plan, Some(subscriber)).await;
         let id = id.map_err(refusal)?;
-        locked(&self.status).running += 1;
-        locked(&self.remarks).insert(id.to_string(), Default::default());
+        self.status.lock().running += 1;
+        self.remarks.lock().insert(id.to_string(), Default::default());
         tracing::info!(stages, "Job {id} has started");
 
         let ending = self.watch(&id, statuses, &updates).await;
-        locked(&self.remarks).remove(id.as_str());
+        self.remarks.lock().remove(id.as_str());
         self.count(&id, &ending, updates.is_closed());
         reply(&updates, Update { stages: Vec::new(), ending: Some(ending) });
         updates.closed().await;
@@ -68,7 +68,7 @@ impl State {
 
     /// Tells the client how far the job is. Fails if it can get no further, and must be sent again.
     async fn inspect(&self, id: &JobId, updates: &Replies<Update>) -> Result<(), &'static str> {
-        if locked(&self.status).executors.is_empty() {
+        if self.status.lock().executors.is_empty() {
             return Err("All executors were lost");
         }
         let jobs = self.server.state.task_manager.get_running_job_cache();
@@ -86,7 +86,7 @@ impl State {
             match self.cluster.job_state().get_execution_graph(id).await {
                 Ok(Some(graph)) => {
                     let output = Blocks { job: id.to_string(), blocks: graph::output(&graph) };
-                    let remarks = locked(&self.remarks).remove(id.as_str()).unwrap_or_default();
+                    let remarks = self.remarks.lock().remove(id.as_str()).unwrap_or_default();
                     return Ending::Succeeded(Success { output, remarks: graph::remarks(&graph, remarks) });
                 }
                 // Ballista tells of the end just before it stores the graph.
@@ -97,7 +97,7 @@ impl State {
     }
 
     fn count(&self, id: &JobId, ending: &Ending, is_abandoned: bool) {
-        let status = &mut *locked(&self.status);
+        let status = &mut *self.status.lock();
         let (count, outcome) = match ending {
             Ending::Succeeded(_) => (&mut status.succeeded, "succeeded"),
             Ending::Failed(_) if is_abandoned => (&mut status.cancelled, "been cancelled"),

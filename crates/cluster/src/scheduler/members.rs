@@ -13,10 +13,10 @@ use ballista_core::serde::protobuf::{
 use tonic::{Request, Status, Streaming};
 
 use super::{State, refusal, reply};
+use crate::Member;
 use crate::messages::Report;
 use crate::network::host_and_port;
 use crate::rpc::Replies;
-use crate::{Member, locked};
 
 /// Ballista drops an executor that fails to take a task. The next heartbeat brings it back.
 const HEARTBEAT: Duration = Duration::from_secs(1);
@@ -32,12 +32,12 @@ impl State {
         let heartbeat = heartbeat(&member)?;
         let registered = self.server.heart_beat_from_executor(Request::new(heartbeat.clone())).await;
         registered.map_err(|_| refusal(format_args!("it cannot reach this executor at {}", member.address())))?;
-        locked(&self.status).executors.push(member.clone());
+        self.status.lock().executors.push(member.clone());
         reply(&replies, ());
         tracing::info!(cores = member.cores, "The executor at {} has joined", member.address());
 
         let outcome = self.listen(&heartbeat, reports).await;
-        locked(&self.status).executors.retain(|other| other.id != member.id);
+        self.status.lock().executors.retain(|other| other.id != member.id);
         tracing::warn!("The executor at {} has left", member.address());
         let stopped = ExecutorStoppedParams { executor_id: member.id, reason: "It has left".into() };
         self.server.executor_stopped(Request::new(stopped)).await?;
@@ -50,7 +50,7 @@ impl State {
             tokio::select! {
                 report = reports.message() => {
                     let Some(Report { task: Some(task), remarks, .. }) = report? else { return Ok(()) };
-                    if let Some(job) = locked(&self.remarks).get_mut(&task.job_id) {
+                    if let Some(job) = self.remarks.lock().get_mut(&task.job_id) {
                         job.insert((task.stage_id as usize, task.task_id as usize), remarks);
                     }
                     let executor_id = heartbeat.executor_id.clone();

@@ -8,7 +8,7 @@ mod placement;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ballista_core::config::TaskSchedulingPolicy;
 use ballista_core::serde::{BallistaCodec, BallistaLogicalExtensionCodec};
@@ -19,12 +19,13 @@ use ballista_scheduler::scheduler_server::SchedulerServer;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use tonic::Streaming;
 
 use crate::network::{Listener, MAX_MESSAGE_BYTES};
 use crate::rpc::{self, Replies};
-use crate::{Network, Status, locked};
+use crate::{Network, Status};
 
 /// How long a job's graph, with its settings, is kept after the job has ended.
 const GRAPH_SECONDS: u64 = 30;
@@ -90,7 +91,7 @@ impl State {
     }
 
     async fn tell(self: Arc<Self>, _: Streaming<()>, replies: Replies<Status>) -> Result<(), tonic::Status> {
-        reply(&replies, locked(&self.status).clone());
+        reply(&replies, self.status.lock().clone());
         Ok(())
     }
 }

@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_exec::Plan;
 
@@ -44,23 +44,19 @@ impl Reported {
         for (key, figures) in tasks.into_iter().flat_map(|task| task.0) {
             sums.entry(key).and_modify(|sum: &mut Option<_>| *sum = sum.zip(figures).map(add)).or_insert(figures);
         }
-        let mut all = self.all();
+        let mut all = self.0.lock();
         for (key, sum) in sums {
             all.entry(key).and_modify(|twin| *twin = None).or_insert(sum);
         }
     }
 
     pub fn clear(&self) {
-        self.all().clear();
+        self.0.lock().clear();
     }
 
     pub(super) fn of(&self, plan: &Plan) -> Option<Figures> {
-        let all = self.all();
+        let all = self.0.lock();
         if all.is_empty() { None } else { *all.get(&key(plan))? }
-    }
-
-    fn all(&self) -> MutexGuard<'_, ByOperator> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

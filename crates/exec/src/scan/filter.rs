@@ -4,7 +4,7 @@
 //! constants, which may rule the split out before its file is opened, and what earlier splits showed of each condition
 //! decides the order. A condition on the files' own columns is the same for the next file, and is not bound again.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Schema};
@@ -18,6 +18,7 @@ use datafusion::physical_expr::expressions::{
 use datafusion::physical_expr::simplifier::PhysicalExprSimplifier;
 use datafusion::physical_expr_common::physical_expr::{is_volatile, snapshot_generation, snapshot_physical_expr};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use skep_error::Result;
 use skep_formats::{FormatSpec, GroupStatistics, RowPredicate, ScanFilter};
 use skep_functions::from_engine;
@@ -110,7 +111,7 @@ impl Conditions {
     pub fn start_afresh(&self) {
         for condition in &self.0 {
             if let Reach::Files(last) = &condition.reach {
-                *locked(last) = None;
+                *last.lock() = None;
             }
         }
     }
@@ -163,7 +164,7 @@ impl Condition {
 
     fn test(&self, place: Place) -> EngineResult<Test> {
         let Reach::Files(last) = &self.reach else { return self.bind(place) };
-        let (mut last, format, generation) = (locked(last), &place.part.format, snapshot_generation(&self.expr));
+        let (mut last, format, generation) = (last.lock(), &place.part.format, snapshot_generation(&self.expr));
         match &*last {
             Some(bound) if Arc::ptr_eq(&bound.format, format) && bound.generation == generation => {
                 Ok(bound.test.clone())
@@ -179,10 +180,6 @@ impl Condition {
             None => Test::Rows(Arc::new(Predicate::new(expr, self.is_hint, self.history.clone(), place)?)),
         })
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn cost(expr: &Expression, schema: &Schema) -> EngineResult<Cost> {

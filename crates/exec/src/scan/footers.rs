@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_error::Result;
 use skep_formats::{Memo, ReadAt};
 use skep_warehouse::DataFile;
@@ -27,7 +28,7 @@ impl Footers {
     }
 
     fn memo(&self, file: &DataFile) -> Arc<Memo> {
-        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = self.0.lock();
         if let Some((_, memo)) = recent.iter().find(|(path, _)| path.as_os_str() == file.path.as_os_str()) {
             return memo.clone();
         }

@@ -1,6 +1,6 @@
 //! Reading splits.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Result as EngineResult;
@@ -8,6 +8,7 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileOpenFuture, FileOpener};
 use datafusion::physical_plan::metrics::Count;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_formats::{Anomalies, Batches, Format, FormatSpec, ReadAt, ReadRequest};
 use skep_functions::to_engine;
@@ -41,7 +42,7 @@ type Opened = (Arc<FormatSpec>, Arc<dyn Format>);
 
 impl LastFormat {
     fn open(&self, spec: &Arc<FormatSpec>, scanned: impl FnOnce() -> u64) -> Result<Arc<dyn Format>> {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.0.lock();
         match &*last {
             Some((known, format)) if Arc::ptr_eq(known, spec) => Ok(format.clone()),
             _ => Ok(last.insert((spec.clone(), crate::cache::open_format(spec, scanned)?)).1.clone()),

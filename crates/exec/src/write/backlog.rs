@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
@@ -13,6 +12,7 @@ use arrow::ipc::writer::FileWriter;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_plan::metrics::Count;
 use itertools::Itertools;
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_types::compact;
 
@@ -97,7 +97,7 @@ impl BacklogReader {
     /// The rows of a file that has some.
     pub fn rows_of(&self, file: usize) -> impl Iterator<Item = Result<RecordBatch>> {
         let spilled = self.files[file].spilled.iter().filter_map(|&index| {
-            let mut spill = self.spill.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut spill = self.spill.as_ref()?.lock();
             spill.set_index(index).map_or_else(|error| Some(Err(error)), |()| spill.next())
         });
         spilled.chain(gather(&self.held, file)).map(|batch| batch.map_err(|cause| spill_error(&self.directory, cause)))

@@ -1,11 +1,12 @@
 //! Runs all the writers of a [`WriteExec`] in this process, where they can share the files that are left at the end.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use datafusion::execution::TaskContext;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::metrics::{MetricBuilder, Time};
 use itertools::Itertools;
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_functions::to_engine;
 use skep_warehouse::location;
@@ -42,7 +43,7 @@ async fn finish_each(
     queue: Arc<Mutex<impl Iterator<Item = (usize, Pending)>>>,
     busy: Time,
 ) -> datafusion::common::Result<Vec<(usize, WrittenFile)>> {
-    let (next, mut files) = (|| queue.lock().unwrap_or_else(PoisonError::into_inner).next(), Vec::new());
+    let (next, mut files) = (|| queue.lock().next(), Vec::new());
     while let Some((place, file)) = next() {
         let _timer = busy.timer();
         files.push((place, file.finish().await.map_err(to_engine)?));

@@ -10,9 +10,10 @@ mod stripe;
 
 use std::io::Write;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_orc::Tail;
 use skep_types::{Column, HiveType};
@@ -36,7 +37,7 @@ impl Orc {
 
 impl Format for Orc {
     fn read_nonempty(&self, request: ReadRequest) -> Result<Batches> {
-        let last_tail = || self.last_tail.lock().unwrap_or_else(PoisonError::into_inner);
+        let last_tail = || self.last_tail.lock();
         let like = last_tail().take();
         let tail = tail(request.file.as_ref(), &request.path, request.size, like.as_deref())?;
         *last_tail() = Some(tail.clone());

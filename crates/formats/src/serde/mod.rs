@@ -15,9 +15,10 @@ mod regex;
 mod scan;
 mod transcoded;
 
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use parking_lot::RwLock;
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType};
 
@@ -92,7 +93,7 @@ static REGISTERED: RwLock<Vec<(&str, Constructor)>> = RwLock::new(Vec::new());
 /// Makes `ROW FORMAT SERDE 'class'` mean `S` in all sessions of this process. Every process that runs a part of a query
 /// must do the same.
 pub fn register_serde<S: SerDe>(class: &'static str) -> Result<()> {
-    let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
+    let mut registered = REGISTERED.write();
     if BUILT_IN.iter().chain(registered.iter()).any(|(known, _)| *known == class) {
         return Err(Error::execution(format!("The SerDe {class} exists already")));
     }
@@ -119,7 +120,7 @@ pub(crate) fn open_for_utf8(spec: &FormatSpec) -> Result<Option<Arc<dyn SerDe>>>
 }
 
 fn all() -> Vec<(&'static str, Constructor)> {
-    [BUILT_IN, &REGISTERED.read().unwrap_or_else(PoisonError::into_inner)].concat()
+    [BUILT_IN, &REGISTERED.read()].concat()
 }
 
 fn construct<S: SerDe>(spec: &FormatSpec) -> Result<Arc<dyn SerDe>> {

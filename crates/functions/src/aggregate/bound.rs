@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, new_empty_array};
 use arrow::buffer::OffsetBuffer;
@@ -14,6 +14,7 @@ use datafusion::logical_expr::utils::{AggregateOrderSensitivity, format_state_na
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
 };
+use parking_lot::Mutex;
 use skep_error::Result;
 use skep_types::HiveType;
 
@@ -198,7 +199,7 @@ impl OneGroup {
 
     fn parts(&mut self, rows: usize) -> (&mut dyn GroupsAccumulator, &[usize]) {
         self.zeros.resize(rows, 0);
-        (self.grouped.get_mut().unwrap_or_else(PoisonError::into_inner).as_mut(), &self.zeros)
+        (self.grouped.get_mut().as_mut(), &self.zeros)
     }
 }
 
@@ -222,7 +223,7 @@ impl Accumulator for OneGroup {
     }
 
     fn size(&self) -> usize {
-        size_of::<Self>() + self.grouped.lock().map_or(0, |grouped| grouped.size())
+        size_of::<Self>() + self.grouped.lock().size()
     }
 }
 

@@ -4,8 +4,8 @@
 //! last bit, which the system's library often has not. `power` is the system's, for its speed.
 
 use std::f64::consts::{E, LN_2, LOG10_2, LOG10_E, PI};
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use rand::Rng;
 use skep_error::Result;
 use skep_types::HiveType;
@@ -185,7 +185,7 @@ fn random(call: Call) -> Result<Typed> {
     let sequence = Mutex::new(None);
     call.returns(HiveType::Double, move |batch| {
         let seed = |row| if batch.operand(0).is_null(row) { 0 } else { batch.values::<i64>(0).get(row) };
-        let mut sequence = sequence.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut sequence = sequence.lock();
         batch.collect(|row| Some(sequence.get_or_insert_with(|| JavaRandom::new(seed(row))).next_double()))
     })
 }

@@ -1,8 +1,9 @@
 //! Transactions and write ids, as the server keeps them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::MutexGuard;
 use skep_error::{Error, Result};
 use skep_thrift::metastore::calls::*;
 use skep_thrift::metastore::{
@@ -70,7 +71,7 @@ impl Remote {
     }
 
     pub(super) fn writers(&self) -> MutexGuard<'_, HashMap<i64, bool>> {
-        self.writers.lock().unwrap_or_else(PoisonError::into_inner)
+        self.writers.lock()
     }
 
     /// The server refuses it if another has updated or deleted from the same partition since it began.

@@ -8,7 +8,7 @@ mod groups;
 mod halves;
 mod pass;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use datafusion::common::Result;
@@ -17,6 +17,7 @@ use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, InputOrderMode};
 use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 
 use self::groups::{Input, Spec};
 use self::pass::{Outcome, Part, Pass, Step};
@@ -114,7 +115,7 @@ impl Pending {
 
     /// The results of some groups that nobody else is given.
     async fn next(&self, spec: &Arc<Spec>, work: &Work) -> Result<Option<RecordBatch>> {
-        let steps = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let steps = || self.0.lock();
         loop {
             let Some(step) = steps().pop() else { return Ok(None) };
             match step {

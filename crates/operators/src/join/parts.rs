@@ -3,11 +3,12 @@
 //! No hash can split the rows of one key. So a part that is still too large is taken a chunk at a time, and its right
 //! rows are read once for each.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use arrow::buffer::BooleanBuffer;
 use datafusion::common::Result;
 use futures::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 
 use super::Spec;
 use super::probe::{Marks, Prober};
@@ -71,7 +72,7 @@ impl Part {
 impl Chunk {
     /// Notes which right rows have a match here, from the `first` on. The last chunk tells which have one anywhere.
     pub fn settle(&self, first: usize, here: &BooleanBuffer) -> Option<BooleanBuffer> {
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = self.found.lock();
         if found.len() < first + here.len() {
             found.resize(first + here.len(), false);
         }

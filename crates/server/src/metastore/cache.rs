@@ -1,12 +1,11 @@
 //! The tables that clients have lately asked for. Nearly every call starts from one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_error::Result;
 use skep_metastore::{Metastore, Table, TableName};
-
-use crate::lock;
 
 const CAPACITY: usize = 1024;
 
@@ -27,7 +26,7 @@ impl TableCache {
             return Ok(Some(table));
         }
         let Some(table) = catalog.table(name).await?.map(Arc::new) else { return Ok(None) };
-        let mut tables = lock(&self.0);
+        let mut tables = self.0.lock();
         if tables.generation != generation || tables.known.len() >= CAPACITY {
             *tables = Tables { generation, known: HashMap::new() };
         }
@@ -36,7 +35,7 @@ impl TableCache {
     }
 
     fn known(&self, generation: i64, name: &TableName) -> Option<Arc<Table>> {
-        let tables = lock(&self.0);
+        let tables = self.0.lock();
         tables.known.get(name).filter(|_| tables.generation == generation).cloned()
     }
 }

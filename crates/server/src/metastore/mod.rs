@@ -39,8 +39,9 @@ mod table_changes;
 mod tables;
 mod transactions;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_analyzer::Need;
 use skep_config::{Settings, keys};
 use skep_driver::Session;
@@ -53,7 +54,6 @@ use skep_warehouse::{Transaction, Warehouse, location};
 pub(crate) use cache::TableCache;
 use failure::{Failure, Result};
 
-use crate::lock;
 use crate::service::{Caller, Service, Viewer};
 
 /// How often a change is tried, while statements alter its table between the reading of it and the commit.
@@ -101,7 +101,7 @@ impl Handler {
             routed = self.route(call).await;
         }
         let (outcome, throws) = routed.unwrap_or((Err(Failure::UnknownMethod), &[]));
-        let named = std::mem::take(&mut *lock(&self.named)).join(" ");
+        let named = std::mem::take(&mut *self.named.lock()).join(" ");
         if !POLLS.contains(&call.method.as_str()) && !matches!(outcome, Err(Failure::UnknownMethod)) {
             let error = outcome.as_ref().err().and_then(Failure::error).cloned();
             let _ = self.viewer.record(format!("{} {named}", call.method).trim_end(), error.map_or(Ok(()), Err));
@@ -157,7 +157,7 @@ impl Handler {
     }
 
     fn note(&self, object: impl ToString) {
-        let (object, mut named) = (object.to_string(), lock(&self.named));
+        let (object, mut named) = (object.to_string(), self.named.lock());
         if !named.contains(&object) {
             named.push(object);
         }

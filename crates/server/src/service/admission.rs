@@ -6,15 +6,15 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skep_config::{Settings, keys};
 use skep_error::{Error, Result};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::lane::Lane;
-use crate::lock;
 
 pub(crate) struct Admission {
     allowance: Duration,
@@ -62,7 +62,7 @@ impl Admission {
     }
 
     fn turn<'a>(&'a self, place: Place<'a>) -> Result<Turn<'a>> {
-        let idle = std::iter::from_fn(|| lock(&self.idle_lanes).pop_back()).find(|lane| !lane.is_lowered());
+        let idle = std::iter::from_fn(|| self.idle_lanes.lock().pop_back()).find(|lane| !lane.is_lowered());
         let lane = idle.map_or_else(|| Lane::new().map(Arc::new), Ok)?;
         Ok(Turn { admission: self, lane, place: Some(place) })
     }
@@ -81,7 +81,7 @@ impl Admission {
 
     /// Ends the threads that a busy time has left, and with them the buffers that they keep.
     pub fn trim(&self) {
-        lock(&self.idle_lanes).clear();
+        self.idle_lanes.lock().clear();
     }
 }
 
@@ -107,7 +107,7 @@ impl Turn<'_> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let mut idle = lock(&self.admission.idle_lanes);
+        let mut idle = self.admission.idle_lanes.lock();
         match Arc::strong_count(&self.lane) {
             _ if self.lane.is_lowered() => {}
             1 => idle.push_back(self.lane.clone()),

@@ -6,15 +6,15 @@ use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use skep_config::{Settings, keys};
 use uuid::Uuid;
 
 use super::report::{Details, Summary};
 use super::{Operation, Service};
-use crate::lock;
 
 /// The room that each statement has in the file, which takes no disk until it is written.
 const SLOT_BYTES: usize = 256 << 10;
@@ -55,17 +55,17 @@ impl History {
     }
 
     pub fn begin(&self, operation: &Arc<Operation>) {
-        lock(&self.lists).running.insert(operation.id.public, operation.clone());
+        self.lists.lock().running.insert(operation.id.public, operation.clone());
     }
 
     pub fn running(&self, id: Uuid) -> Option<Arc<Operation>> {
-        lock(&self.lists).running.get(&id).cloned()
+        self.lists.lock().running.get(&id).cloned()
     }
 
     /// In no order.
     pub fn summaries(&self) -> Vec<Summary> {
         let (running, ended): (Vec<_>, Vec<_>) = {
-            let lists = lock(&self.lists);
+            let lists = self.lists.lock();
             let texts = lists.ended.iter().filter_map(|entry| self.read(entry.offset, entry.lengths[0]));
             (lists.running.values().cloned().collect(), texts.collect())
         };
@@ -75,7 +75,7 @@ impl History {
 
     /// The summary and the details of a statement that has ended.
     pub fn ended(&self, id: Uuid) -> Option<(Summary, Value)> {
-        let lists = lock(&self.lists);
+        let lists = self.lists.lock();
         let Entry { offset, lengths: [first, second], .. } = *lists.ended.iter().find(|entry| entry.id == id)?;
         let text = self.read(offset, first + second)?;
         drop(lists);
@@ -92,7 +92,7 @@ impl History {
             let is_routine = summary.state == "finished" && summary.seconds < ROUTINE_SECONDS;
             (file, encode(&summary, operation.details(settings)), is_routine)
         });
-        let (id, mut lists) = (operation.id.public, lock(&self.lists));
+        let (id, mut lists) = (operation.id.public, self.lists.lock());
         lists.running.remove(&id);
         let Some((file, Ok((text, first)), is_routine)) = record else { return };
         let offset = lists.free_slot(self.capacity);

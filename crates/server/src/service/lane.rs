@@ -1,13 +1,12 @@
 //! Threads of a statement's own, so that the operating system can put short statements before long ones.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
-
-use crate::lock;
 
 /// How long a lane that is done with may take over what its last statement left to clean up.
 const LINGER: Duration = Duration::from_secs(2);
@@ -35,13 +34,13 @@ impl Lane {
             .thread_name("skep-lane")
             .thread_stack_size(skep_driver::STACK_SIZE)
             .on_thread_start(move || {
-                let mut threads = lock(&starting);
+                let mut threads = starting.lock();
                 threads.ids.push(priority::current());
                 if threads.is_lowered {
                     priority::lower(priority::current());
                 }
             })
-            .on_thread_stop(move || lock(&stopping).ids.retain(|id| *id != priority::current()))
+            .on_thread_stop(move || stopping.lock().ids.retain(|id| *id != priority::current()))
             .enable_all()
             .build()
             .map_err(|cause| Error::io("start", "threads", cause))?;
@@ -66,14 +65,14 @@ impl Lane {
 
     /// For good, since only a privileged process may raise a thread's priority again.
     pub fn lower_priority(&self) {
-        let mut threads = lock(&self.threads);
+        let mut threads = self.threads.lock();
         if !std::mem::replace(&mut threads.is_lowered, true) {
             threads.ids.iter().copied().for_each(priority::lower);
         }
     }
 
     pub fn is_lowered(&self) -> bool {
-        lock(&self.threads).is_lowered
+        self.threads.lock().is_lowered
     }
 }
 

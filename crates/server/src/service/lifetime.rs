@@ -10,7 +10,6 @@ use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
 use super::{Operation, Service};
-use crate::lock;
 
 const SWEEP: Duration = Duration::from_secs(1);
 /// A client that has not asked about a result for this long is not waited for when the server stops.
@@ -36,8 +35,8 @@ impl Service {
             // Lanes linger before their threads end, and only then is their memory free.
             if (2..8).contains(&quiet_sweeps) {
                 self.admission.trim();
-                lock(&self.sessions).shrink_to_fit();
-                lock(&self.operations).shrink_to_fit();
+                self.sessions.lock().shrink_to_fit();
+                self.operations.lock().shrink_to_fit();
                 on_each_worker(release_memory).await;
                 release_memory();
             }
@@ -58,7 +57,7 @@ impl Service {
             }
         }
         let timeout = self.settings.period(keys::SERVER_IDLE_SESSION_TIMEOUT);
-        let sessions: Vec<_> = lock(&self.sessions).values().cloned().collect();
+        let sessions: Vec<_> = self.sessions.lock().values().cloned().collect();
         for session in sessions.iter().filter(|session| !busy_sessions.contains(&session.id)) {
             if session.used.is_older_than(timeout) {
                 self.close_session(session.id, "idle");
@@ -81,7 +80,7 @@ impl Service {
     }
 
     pub async fn close_all(&self) {
-        let ids: Vec<_> = lock(&self.sessions).keys().copied().collect();
+        let ids: Vec<_> = self.sessions.lock().keys().copied().collect();
         ids.into_iter().for_each(|id| self.close_session(id, "stopping"));
         self.executions.close();
         let _ = tokio::time::timeout(CLEAN_UP, self.executions.wait()).await;

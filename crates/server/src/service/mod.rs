@@ -19,9 +19,10 @@ mod viewer;
 use std::collections::HashMap;
 use std::fmt;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use skep_auth::Authenticator;
 use skep_config::{Home, Settings, keys};
 use skep_driver::{Audit, Client};
@@ -31,7 +32,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
-use crate::lock;
 use crate::metrics::Metrics;
 use admission::Admission;
 use cursor::Cursor;
@@ -115,7 +115,7 @@ impl Service {
         driver.act_for(client.clone(), self.audit.clone())?;
         settings.iter().try_for_each(|(key, value)| driver.settings_mut().set(key, value))?;
 
-        let (limit, mut sessions) = (self.settings.integer(keys::SERVER_SESSIONS_PER_USER), lock(&self.sessions));
+        let (limit, mut sessions) = (self.settings.integer(keys::SERVER_SESSIONS_PER_USER), self.sessions.lock());
         if limit > 0 && sessions.values().filter(|open| open.client.user == client.user).count() as i64 >= limit {
             let user = client.user;
             return Err(Error::denied(format!("Connection limit per user reached (user: {user} limit: {limit})")));
@@ -128,9 +128,9 @@ impl Service {
 
     /// Cancels and closes its operations. Its temporary tables go when the last of those has stopped.
     pub fn close_session(&self, id: Id, reason: &str) {
-        let Some(session) = lock(&self.sessions).remove(&id) else { return };
+        let Some(session) = self.sessions.lock().remove(&id) else { return };
         let closed: Vec<_> = {
-            let mut operations = lock(&self.operations);
+            let mut operations = self.operations.lock();
             session.closed.cancel();
             operations.extract_if(|_, operation| operation.session.id == id).collect()
         };
@@ -139,14 +139,14 @@ impl Service {
     }
 
     pub fn session(&self, id: Id, caller: &Caller) -> Option<Arc<Session>> {
-        let session = lock(&self.sessions).get(&id).filter(|session| self.is_owner(caller, session)).cloned()?;
+        let session = self.sessions.lock().get(&id).filter(|session| self.is_owner(caller, session)).cloned()?;
         session.used.touch();
         Some(session)
     }
 
     pub fn operation(&self, id: Id, caller: &Caller) -> Option<Arc<Operation>> {
         let operation =
-            lock(&self.operations).get(&id).filter(|found| self.is_owner(caller, &found.session)).cloned()?;
+            self.operations.lock().get(&id).filter(|found| self.is_owner(caller, &found.session)).cloned()?;
         operation.touch();
         self.used.touch();
         Some(operation)
@@ -178,7 +178,7 @@ impl Service {
     }
 
     pub fn close_operation(&self, id: Id) {
-        let closed = lock(&self.operations).remove(&id);
+        let closed = self.operations.lock().remove(&id);
         closed.iter().for_each(|operation| operation.stop.cancel());
     }
 
@@ -194,11 +194,11 @@ impl Service {
     /// In Prometheus's text format.
     pub fn report_metrics(&self) -> String {
         let states: Vec<_> = self.operations().iter().map(|operation| operation.status.borrow().state.name()).collect();
-        self.metrics.report(lock(&self.sessions).len(), &states)
+        self.metrics.report(self.sessions.lock().len(), &states)
     }
 
     fn register(&self, operation: Operation) -> Arc<Operation> {
-        let (operation, mut operations) = (Arc::new(operation), lock(&self.operations));
+        let (operation, mut operations) = (Arc::new(operation), self.operations.lock());
         // The session may have closed since it was looked up, and then nobody would close this.
         if !operation.stop.is_cancelled() {
             operations.insert(operation.id, operation.clone());
@@ -207,7 +207,7 @@ impl Service {
     }
 
     fn operations(&self) -> Vec<Arc<Operation>> {
-        lock(&self.operations).values().cloned().collect()
+        self.operations.lock().values().cloned().collect()
     }
 
     /// A handle that has leaked is of no use to another user.

@@ -1,9 +1,10 @@
 //! A statement or a metadata call, from its start until its client closes it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use chrono_tz::Tz;
+use parking_lot::Mutex;
 use skep_config::{Settings, keys};
 use skep_driver::{Control, Trace, Watcher, Work};
 use skep_types::Column;
@@ -13,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use super::cursor::{Cursor, Extent, Page};
 use super::session::LastUse;
 use super::{Failure, Id, Service, Session};
-use crate::lock;
 
 pub(crate) struct Operation {
     pub id: Id,
@@ -162,25 +162,25 @@ impl Operation {
 
     /// Up to `count` more lines of the log, or the first ones again.
     pub fn read_log(&self, count: usize, from_start: bool) -> Vec<String> {
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         let start = if from_start { 0 } else { log.read };
         log.read = log.lines.len().min(start + count);
         log.lines[start..log.read].to_vec()
     }
 
     pub(super) fn last_log_lines(&self, count: usize) -> Vec<String> {
-        let lines = &lock(&self.log).lines;
+        let lines = &self.log.lock().lines;
         lines[lines.len().saturating_sub(count)..].to_vec()
     }
 
     pub(super) fn extent(&self) -> Extent {
-        lock(&self.extent).clone()
+        self.extent.lock().clone()
     }
 
     pub(super) fn note_extent(&self, cursor: &Cursor) {
         let extent = cursor.extent();
         let is_spent = !matches!(extent, Extent::Partial(_));
-        *lock(&self.extent) = extent;
+        *self.extent.lock() = extent;
         if is_spent {
             self.spent.cancel();
         }
@@ -188,7 +188,7 @@ impl Operation {
 
     pub(super) fn write_log(&self, level: &str, text: &str) {
         if self.status.borrow().preferences.keeps_log {
-            lock(&self.log).lines.extend(format!("{level:<5} : {text}").lines().map(String::from));
+            self.log.lock().lines.extend(format!("{level:<5} : {text}").lines().map(String::from));
         }
     }
 

@@ -1,13 +1,13 @@
 //! One client's session.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use skep_driver::Client;
 use tokio_util::sync::CancellationToken;
 
 use super::Id;
-use crate::lock;
 
 pub(crate) struct Session {
     pub id: Id,
@@ -42,11 +42,11 @@ impl LastUse {
     }
 
     pub fn touch(&self) {
-        *lock(&self.0) = Instant::now();
+        *self.0.lock() = Instant::now();
     }
 
     pub fn elapsed(&self) -> Duration {
-        lock(&self.0).elapsed()
+        self.0.lock().elapsed()
     }
 
     /// Never, for a `period` of zero.

@@ -11,7 +11,6 @@ use uuid::Uuid;
 
 use super::report::{Summary, epoch_seconds};
 use super::{Caller, Service, Session};
-use crate::lock;
 
 pub(crate) struct Viewer {
     pub service: Arc<Service>,
@@ -83,7 +82,7 @@ impl Viewer {
     /// The latest first.
     pub async fn sessions(&self) -> Result<Vec<SessionSummary>> {
         let (oversees, operations) = (self.oversees().await?, self.service.operations());
-        let mut open: Vec<_> = lock(&self.service.sessions).values().cloned().collect();
+        let mut open: Vec<_> = self.service.sessions.lock().values().cloned().collect();
         open.retain(|session| oversees || self.is(&session.client.user, &session.client.logged_in));
         open.sort_by_key(|session| std::cmp::Reverse(session.opened));
         let summarize = |session: &Arc<Session>| SessionSummary {
@@ -101,7 +100,7 @@ impl Viewer {
 
     /// False if they see no such session.
     pub async fn close_session(&self, id: Uuid) -> Result<bool> {
-        let found = lock(&self.service.sessions).values().find(|session| session.id.public == id).cloned();
+        let found = self.service.sessions.lock().values().find(|session| session.id.public == id).cloned();
         let Some(session) = found else { return Ok(false) };
         let is_allowed = self.may_stop(&session, &format!("CLOSE SESSION {id}")).await?;
         if is_allowed {

@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use rustix::fs::{Advice, fadvise};
 use skep_error::Result;
 
@@ -53,7 +53,7 @@ impl Reader {
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match &self.0 {
             Contents::Local(file) => file.read_exact_at(buffer, offset),
-            Contents::Remote { file, .. } => lock(file).read_exact_at(buffer, offset),
+            Contents::Remote { file, .. } => file.lock().read_exact_at(buffer, offset),
             Contents::Piece { whole, range, .. } => match range.start.checked_add(offset) {
                 Some(start) if start.saturating_add(buffer.len() as u64) <= range.end => {
                     whole.read_exact_at(buffer, start)
@@ -67,7 +67,7 @@ impl Reader {
     pub fn will_read(&self, ranges: &[Range<u64>]) {
         match &self.0 {
             Contents::Local(_) => {}
-            Contents::Remote { file, .. } => lock(file).will_read(ranges),
+            Contents::Remote { file, .. } => file.lock().will_read(ranges),
             Contents::Piece { whole, range, .. } => {
                 let in_whole = |offset: u64| range.start.saturating_add(offset).min(range.end);
                 whole.will_read(&Vec::from_iter(ranges.iter().map(|part| in_whole(part.start)..in_whole(part.end))));
@@ -103,7 +103,7 @@ impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.0 {
             Contents::Local(file) => file.read(buffer),
-            Contents::Remote { file, unread } => read_next(unread, buffer, |to, at| lock(file).read_exact_at(to, at)),
+            Contents::Remote { file, unread } => read_next(unread, buffer, |to, at| file.lock().read_exact_at(to, at)),
             Contents::Piece { whole, unread, .. } => read_next(unread, buffer, |to, at| whole.read_exact_at(to, at)),
         }
     }
@@ -118,10 +118,6 @@ fn read_next(
     read_exact_at(&mut buffer[..length], unread.start)?;
     unread.start += length as u64;
     Ok(length)
-}
-
-fn lock<T>(file: &Mutex<T>) -> MutexGuard<'_, T> {
-    file.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A remote file cannot be held open, so a commit may move it between any two requests.

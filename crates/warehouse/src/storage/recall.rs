@@ -5,8 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use skep_error::Result;
 
 use super::{Status, Storage, Tree, side_by_side};
@@ -61,7 +62,7 @@ impl Storage {
     }
 
     pub(super) fn recall(&self) -> Option<MutexGuard<'_, Recall>> {
-        Some(self.recall.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+        Some(self.recall.as_ref()?.lock())
     }
 
     pub(super) fn recalled<'a>(&self, path: &'a Path) -> Option<Recalled<'a>> {

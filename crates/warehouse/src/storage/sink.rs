@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use skep_error::Result;
 
 use super::Storage;
@@ -30,20 +31,16 @@ impl Storage {
 impl Sink {
     /// Makes the file whole, and gives its size.
     pub fn finish(self) -> Result<u64> {
-        self.0.storage.attempt("write", &self.0.path, || self.output().finish())
-    }
-
-    fn output(&self) -> MutexGuard<'_, Box<dyn Output>> {
-        self.0.output.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.storage.attempt("write", &self.0.path, || self.0.output.lock().finish())
     }
 }
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.output().write(bytes)
+        self.0.output.lock().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.output().flush()
+        self.0.output.lock().flush()
     }
 }

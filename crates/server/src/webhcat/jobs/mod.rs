@@ -5,18 +5,18 @@ mod files;
 mod submission;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::Json;
 use axum::http::StatusCode;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::console::{Destination, Transcript};
 use super::{Answer, Call, Console, Refusal};
-use crate::lock;
 use submission::Submission;
 
 /// Those that have ended are forgotten, oldest first, beyond this many.
@@ -64,7 +64,7 @@ impl Default for Jobs {
 
 pub(super) async fn submit(call: Call) -> Answer {
     let jobs = &call.site.jobs;
-    if lock(&jobs.known).values().filter(|job| !job.has_ended()).count() >= UNFINISHED_JOBS {
+    if jobs.known.lock().values().filter(|job| !job.has_ended()).count() >= UNFINISHED_JOBS {
         return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "Busy, please retry"));
     }
     let number = jobs.count.fetch_add(1, Ordering::Relaxed) + 1;
@@ -72,7 +72,7 @@ pub(super) async fn submit(call: Call) -> Answer {
     let (submission, arguments) = Submission::accept(&call, &id).await?;
     let (user, progress) = (call.user.clone(), watch::Sender::default());
     let job = Arc::new(Job { id: id.clone(), number, user, arguments, started: now(), progress });
-    let mut known = lock(&jobs.known);
+    let mut known = jobs.known.lock();
     let surplus = known.len().saturating_sub(REMEMBERED_JOBS - 1);
     known.extract_if(.., |_, job| job.has_ended()).take(surplus).for_each(drop);
     known.insert(number, job.clone());
@@ -88,7 +88,7 @@ pub(super) async fn list(call: Call) -> Answer {
     };
     let (after, limit) = (call.parameter("jobid").unwrap_or_default(), call.number("numrecords")?);
     let shows_all = call.flag("showall") && call.viewer()?.oversees().await?;
-    let mut jobs: Vec<_> = lock(&call.site.jobs.known).values().cloned().collect();
+    let mut jobs: Vec<_> = call.site.jobs.known.lock().values().cloned().collect();
     // WebHCat pages through ids in the order of their text.
     jobs.retain(|job| (shows_all || job.user == call.user) && *job.id > *after);
     jobs.sort_by(|a, b| a.id.cmp(&b.id));
@@ -111,7 +111,7 @@ pub(super) async fn kill(call: Call) -> Answer {
 async fn find(call: &Call) -> Result<Arc<Job>, Refusal> {
     let id = call.required(":id")?;
     let number = id.rsplit('_').next().and_then(|number| number.parse().ok());
-    let job = number.and_then(|number| lock(&call.site.jobs.known).get(&number).cloned());
+    let job = number.and_then(|number| call.site.jobs.known.lock().get(&number).cloned());
     let oversees = call.viewer()?.oversees().await?;
     let job = job.filter(|job| job.id == id && (job.user == call.user || oversees));
     job.ok_or_else(|| Refusal::bad_parameter(format!("Could not find job {id}")))

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use hdfs_native::{Client, ClientBuilder, HdfsError};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::Hdfs;
@@ -29,7 +30,7 @@ impl Hdfs {
     /// Sessions share a client only if all their settings for HDFS are the same.
     pub(in crate::storage) fn connect(authority: &str, configuration: &Configuration) -> io::Result<Self> {
         static CONNECTED: LazyLock<Mutex<HashMap<(String, Configuration), Hdfs>>> = LazyLock::new(Mutex::default);
-        let connected = || CONNECTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let connected = || CONNECTED.lock();
         let key = (authority.to_owned(), configuration.clone());
         if let Some(hdfs) = connected().get(&key) {
             return Ok(hdfs.clone());

@@ -4,14 +4,15 @@
 //! directory marker, make a copy depend on an ETag, or copy more than 5 GB.
 
 use std::io::{self, ErrorKind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential, AwsCredentialProvider};
 use object_store::client::{HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, ReqwestConnector};
 use object_store::{ClientOptions, HeaderMap, HeaderValue, StaticCredentialProvider};
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::Semaphore;
 
@@ -136,7 +137,7 @@ impl Client {
         }
         let mut attempt = 0;
         loop {
-            let region = self.region.lock().unwrap_or_else(PoisonError::into_inner).clone();
+            let region = self.region.lock().clone();
             let (error, retries) = match self.call_once(&request, &region).await {
                 Err(error) if error.kind() == ErrorKind::TimedOut => (error, RETRIES_AFTER_TIMEOUT),
                 Err(error) => (error, RETRIES_WITHOUT_ANSWER),
@@ -192,7 +193,7 @@ impl Client {
     fn learns_region(&self, response: &Response, asked: &str) -> bool {
         let told = response.header("x-amz-bucket-region").filter(|told| *told != asked && is_region(told));
         let Some(told) = told.filter(|_| matches!(response.status, 301 | 307 | 400)) else { return false };
-        told.clone_into(&mut self.region.lock().unwrap_or_else(PoisonError::into_inner));
+        told.clone_into(&mut self.region.lock());
         true
     }
 

@@ -13,9 +13,10 @@ use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use chrono::DateTime;
+use parking_lot::Mutex;
 use skep_error::{Error, Result};
 
 use self::client::{Client, Request};
@@ -39,7 +40,7 @@ impl Bucket {
     /// Sessions share connections only if all their settings for the bucket, keys included, are the same.
     pub fn connect(settings: BucketSettings) -> Result<Arc<Self>> {
         static CONNECTED: LazyLock<Mutex<HashMap<BucketSettings, Arc<Bucket>>>> = LazyLock::new(Mutex::default);
-        let mut connected = CONNECTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connected = CONNECTED.lock();
         if let Some(bucket) = connected.get(&settings) {
             return Ok(bucket.clone());
         }
