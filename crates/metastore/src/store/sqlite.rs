@@ -63,7 +63,11 @@ async fn connect(path: &Path) -> sqlx::Result<AnyPool> {
         .test_before_acquire(false)
         .idle_timeout(None)
         .max_lifetime(None)
-        .after_connect(|connection, _| Box::pin(async move { connection.execute(CONNECTION_SETUP).await.map(drop) }))
+        // The pool would answer a failure, such as a full disk, by trying again until its timeout. The first query
+        // reports it instead. The first pragma cannot fail, and the defaults of the others are safe.
+        .after_connect(|connection, _| {
+            Box::pin(async { connection.execute(CONNECTION_SETUP).await.map(drop).or(Ok(())) })
+        })
         .connect(&url(path))
         .await
 }
