@@ -7,13 +7,16 @@ mod conflicts;
 mod crash;
 mod examples;
 mod fsck;
+mod full_disk;
 mod hcat;
 mod ingest;
+mod manual;
 mod orcfiledump;
 mod scripts;
 mod serve;
 #[cfg(target_os = "linux")]
 mod shell;
+mod stored_homes;
 mod support;
 mod transactions;
 mod transactions_model;

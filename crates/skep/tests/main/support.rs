@@ -37,6 +37,11 @@ impl Home {
         Self(TempDir::new().unwrap())
     }
 
+    /// One whose path is always as long.
+    pub fn of_fixed_length() -> Self {
+        Self(tempfile::Builder::new().prefix("skep-home-").rand_bytes(8).tempdir_in("/tmp").unwrap())
+    }
+
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.0.path().join(relative)
     }

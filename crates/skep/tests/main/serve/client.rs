@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -42,13 +42,28 @@ impl Server {
     pub fn start(settings: &[&str]) -> Self {
         let home = Home::new();
         home.query(crate::support::CREATE_DIGITS);
-        let ports = ["hive.server2.thrift.port=0", "hive.server2.thrift.http.port=0"];
+        Self::launch(home.command(), home, settings)
+    }
+
+    /// Another process over the same catalog and warehouse.
+    pub fn beside(other: &Self) -> Self {
+        Self::launch(other.home.command(), Home::new(), &[])
+    }
+
+    /// The log goes into `home`.
+    fn launch(mut command: Command, home: Home, settings: &[&str]) -> Self {
+        let ports = ["hive.server2.thrift.port=0", "hive.server2.thrift.http.port=0", "hive.metastore.port=0"];
         let flags = ports.iter().chain(settings).map(|setting| format!("--hiveconf={setting}"));
-        let process = home.command().arg("serve").args(flags).stderr(File::create(home.path("log")).unwrap()).spawn();
+        let process = command.arg("serve").args(flags).stderr(File::create(home.path("log")).unwrap()).spawn();
         let mut server = Self { home, binary: String::new(), http: String::new(), process: process.unwrap() };
-        let address = |name| Some(server.log().split_once(&format!("\"{name}\":\""))?.1.split_once('"')?.0.to_owned());
+        let address = |name| server.address(name);
         (server.binary, server.http) = (eventually(|| address("binary")), eventually(|| address("http")));
         server
+    }
+
+    /// Where the log says that a port is.
+    pub fn address(&self, name: &str) -> Option<String> {
+        Some(self.log().split_once(&format!("\"{name}\":\""))?.1.split_once('"')?.0.to_owned())
     }
 
     pub fn log(&self) -> String {

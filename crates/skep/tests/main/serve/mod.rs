@@ -7,3 +7,4 @@ mod notifications;
 mod statements;
 mod transactions;
 mod webhcat;
+mod writers;

@@ -1,0 +1,21 @@
+-- Reads all that make.hql stored, then changes it.
+USE shop;
+SHOW TABLES;
+SHOW ROLES;
+DESCRIBE sales;
+DESCRIBE FORMATTED notes id;
+SHOW PARTITIONS sales;
+SELECT * FROM items ORDER BY id;
+SELECT shout(name) FROM items WHERE name = 'jam';
+SELECT * FROM sales ORDER BY item;
+SELECT * FROM notes ORDER BY id;
+SELECT * FROM dear;
+SELECT ROW__ID, * FROM stock ORDER BY item;
+SELECT * FROM totals ORDER BY item;
+SELECT privilege_type, grantee, column_name FROM information_schema.column_privileges WHERE grantee = 'clerks';
+INSERT INTO items (id) VALUES (3);
+INSERT INTO stock VALUES (2, 1);
+ALTER MATERIALIZED VIEW totals REBUILD;
+ALTER INDEX by_name ON items REBUILD;
+SELECT id FROM items WHERE name = 'none';
+SELECT item, sum(amount) FROM stock GROUP BY item ORDER BY item;
