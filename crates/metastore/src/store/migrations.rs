@@ -47,7 +47,12 @@ pub(super) async fn run(connection: &mut AnyConnection, version: usize) -> sqlx:
 
 async fn version(transaction: &mut CatalogTransaction, name: &str) -> Result<usize> {
     let rows = transaction.fetch(query("SELECT version, applied_by FROM migrations ORDER BY version")).await;
-    let rows = rows.map_err(|cause| Error::io("open the metastore", name, cause))?;
+    let rows = rows.map_err(|cause| {
+        let error = Error::io("open the metastore", name, cause);
+        // That is all that SQLite says when there is no room for the index of its log.
+        let may_be_full = error.message().ends_with("disk I/O error");
+        if may_be_full { error.with_hint("its disk may be full: even reading needs 32 KB free") } else { error }
+    })?;
     match rows.last() {
         Some(newest) if rows.len() > MIGRATIONS.len() => Err(Error::execution(format!(
             "The metastore {name} has schema version {}, from skep {}. This skep knows versions up to {}",
