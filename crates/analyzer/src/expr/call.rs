@@ -9,10 +9,20 @@ use skep_types::HiveType;
 use super::callee::Callee;
 use super::{Binder, Clause};
 use crate::build;
+use crate::view::quoted;
 
 impl Binder<'_, '_> {
     pub fn function(&self, name: &Ident) -> Result<Callee> {
         Callee::find(name, self.planner.context)
+    }
+
+    /// As [`function`](Self::function), and has a new view store the database of a permanent one.
+    /// Not over a window, where Hive could no longer read the view.
+    pub fn callee(&mut self, Call { name, over, .. }: &Call) -> Result<Callee> {
+        if let Some(qualified) = Callee::qualified(name, self.planner.context).filter(|_| over.is_none()) {
+            self.planner.expand(name.span, || quoted(&qualified));
+        }
+        self.function(name)
     }
 
     /// Binds arguments, with `*` written out.
@@ -38,7 +48,8 @@ impl Binder<'_, '_> {
         {
             return definition.expand(&call.name, self.arguments(&call.args)?, context);
         }
-        let function = &self.variant(self.function(&call.name)?, call)?;
+        let function = self.callee(call)?;
+        let function = &self.variant(function, call)?;
         let name = &call.name.text;
         match (function.kind(), &call.over) {
             (Kind::Aggregate | Kind::Window, Some(window)) => self.window_call(function, call, window),

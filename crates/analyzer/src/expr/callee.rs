@@ -16,12 +16,8 @@ pub(crate) enum Callee {
 impl Callee {
     pub fn find(name: &Ident, context: &Context) -> Result<Self> {
         let Context { catalog, functions, database, settings, java, .. } = context;
-        // A built-in that the release lacks does not hide the database's function.
-        let (plain, qualified) = (name.lower(), format!("{database}.{}", name.lower()));
-        let is_users = is_newer_than(context.call.release, &plain)
-            && catalog.functions.contains_key(&qualified)
-            && !catalog.functions.contains_key(&plain);
-        match find_function(if is_users { &qualified } else { &plain }, &catalog.functions, functions, database) {
+        let key = Self::qualified(name, context).unwrap_or_else(|| name.lower());
+        match find_function(&key, &catalog.functions, functions, database) {
             Some(Found::BuiltIn(function)) => {
                 settings.check_function(function.name, function.aliases).map(|()| Self::BuiltIn(function))
             }
@@ -32,6 +28,15 @@ impl Callee {
                 .at(name.span)
                 .suggest(&name.text, functions.names())),
         }
+    }
+
+    /// `db.name`, if the name means a function of the current database.
+    pub fn qualified(name: &Ident, context: &Context) -> Option<String> {
+        let (plain, created) = (name.lower(), &context.catalog.functions);
+        let qualified = format!("{}.{plain}", context.database);
+        // A built-in that the release lacks does not hide the database's function.
+        let is_built_in = || context.functions.get(&plain).is_some() && !is_newer_than(context.call.release, &plain);
+        (created.contains_key(&qualified) && !created.contains_key(&plain) && !is_built_in()).then_some(qualified)
     }
 
     pub fn kind(&self) -> Kind {

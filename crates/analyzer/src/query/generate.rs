@@ -78,7 +78,7 @@ impl Binder<'_, '_> {
     fn generator(&mut self, expr: &ast::Expr, names: &[Ident]) -> Result<Generator> {
         let not_a_table = || Error::semantic("A table function is expected here").at(expr.span);
         let ExprKind::Call(call) = &expr.kind else { return Err(not_a_table()) };
-        let function = self.function(&call.name)?;
+        let function = self.callee(call)?;
         let args = self.arguments(&call.args)?;
         let rows = function.bind(args, call, self.planner.context).map_err(|error| error.at(expr.span))?;
         let (Kind::Table, HiveType::Array(element)) = (function.kind(), rows.ty) else { return Err(not_a_table()) };
