@@ -52,6 +52,15 @@ pub enum Kind {
     Table,
 }
 
+impl Kind {
+    pub(crate) fn check_distinct(self, name: &str) -> Result<()> {
+        match self {
+            Self::Aggregate => Ok(()),
+            _ => Err(Error::semantic(format!("DISTINCT applies only to aggregates, and {name} is not one"))),
+        }
+    }
+}
+
 impl Function {
     const fn new(kind: Kind, signature: &'static str, binder: Binder) -> Self {
         let mut length = 0;
@@ -104,8 +113,8 @@ impl Function {
     }
 
     pub fn bind(&self, args: Vec<Typed>, distinct: bool, context: &CallContext) -> Result<Typed> {
-        if distinct && self.kind != Kind::Aggregate {
-            return Err(Error::semantic(format!("DISTINCT applies only to aggregates, and {} is not one", self.name)));
+        if distinct {
+            self.kind.check_distinct(self.name)?;
         }
         if !self.arity().contains(&args.len()) {
             return Err(self.wrong_count(args.len()));

@@ -37,9 +37,8 @@ impl JavaFunction {
     pub fn new(name: &str, class: Class) -> Result<Self> {
         let kind = match class.role {
             Role::Scalar => Kind::Scalar,
-            Role::Aggregate => Kind::Aggregate,
+            Role::Aggregate | Role::Ranking => Kind::Aggregate,
             Role::Table => Kind::Table,
-            Role::Ranking => return Err(Error::unsupported(format_args!("{}, which has pivotResult,", class.name))),
             Role::SerDe | Role::Other => {
                 let error = Error::semantic(format!("The Java class {} is not a function", class.name));
                 return Err(error.with_hint("it must extend UDF, GenericUDF, UDAF, GenericUDAFResolver or GenericUDTF"));
@@ -49,7 +48,11 @@ impl JavaFunction {
     }
 
     pub fn bind(&self, mut args: Vec<Typed>, manner: Manner, context: &CallContext) -> Result<Typed> {
+        if self.class.role == Role::Ranking {
+            return Err(Error::unsupported(format_args!("{}, which has pivotResult,", self.class.name)));
+        }
         if manner.is_distinct {
+            self.kind.check_distinct(&self.name)?;
             args = args.into_iter().map(ordering_key).try_collect()?;
         }
         let argument = |arg: &Typed| {

@@ -49,7 +49,7 @@ impl Call {
             request.string(name).flag(manner.is_distinct).flag(manner.is_over_window).flag(manner.is_star);
             request.count(arguments.len());
             for Argument { ty, constant } in arguments {
-                request.string(&ty.to_string()).flag(constant.is_some());
+                request.hive_type(ty).flag(constant.is_some());
                 constant.iter().for_each(|value| _ = request.column(value));
             }
         });
@@ -108,8 +108,8 @@ impl Caller {
         counted(self.instance.run(Step::Partials, |request| request)?, &HiveType::Binary)
     }
 
-    /// An aggregate's value for each group: of its rows if the call [is complete](Manner::is_complete), and otherwise of
-    /// its partial results, which are the only column.
+    /// An aggregate's value for each group: of its rows if the call [is complete](Manner::is_complete), and otherwise
+    /// of its partial results, which are the only column.
     pub fn finish(&mut self, groups: &OffsetBuffer<i32>, columns: &[ArrayRef]) -> Result<ArrayRef> {
         let (count, offsets) = (groups.len() - 1, groups.iter().map(|offset| *offset as usize));
         let rows = groups[count] as usize;

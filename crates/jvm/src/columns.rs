@@ -1,4 +1,5 @@
-//! Arrays in messages: the bitmap of valid rows, which is empty if all are, then Arrow's other buffers, then the children.
+//! Arrays in messages: the bitmap of valid rows, which is empty if all are, then Arrow's other buffers, then the
+//! children.
 //!
 //! Both sides know the types and the number of rows already. Strings go as offsets and bytes, not as views.
 

@@ -1,14 +1,14 @@
 //! Objects of users' classes, inside the JVM.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 use tokio::task;
 
+use crate::Java;
 use crate::wire::{Operation, Reply, Request, Step};
-use crate::{Java, locked};
 
 const FEWEST_KEPT: usize = 8;
 
@@ -66,7 +66,8 @@ impl Drop for Instance {
 
 /// An object for each task, since a function may keep state from one row of a partition to the next.
 ///
-/// Making one may be costly. So once there are twice as many as threads, a task takes over the one that was idle longest.
+/// Making one may be costly. So once there are twice as many as threads, a task takes over the one that was idle
+/// longest.
 pub struct PerTask<T> {
     idle: Mutex<VecDeque<(Option<task::Id>, T)>>,
     most: usize,
@@ -78,13 +79,13 @@ impl<T> PerTask<T> {
     }
 
     pub fn with<R>(&self, make: impl FnOnce() -> Result<T>, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
-        let (task, mut idle) = (task::try_id(), locked(&self.idle));
+        let (task, mut idle) = (task::try_id(), self.idle.lock());
         let position = idle.iter().position(|(last, _)| *last == task).or((idle.len() >= self.most).then_some(0));
         let found = position.and_then(|position| idle.remove(position));
         drop(idle);
         let mut object = found.map_or_else(make, |(_, object)| Ok(object))?;
         let result = work(&mut object)?;
-        locked(&self.idle).push_back((task, object));
+        self.idle.lock().push_back((task, object));
         Ok(result)
     }
 }

@@ -56,6 +56,8 @@ impl Launch {
         let mut command = Command::new(java);
         // A JVM that is killed would leave its performance data behind.
         command.args(["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-UsePerfData"]).arg(temporary_option);
+        // It would take a quarter of the time to start.
+        command.arg("-Dlog4j2.disable.jmx=true");
         command.args(OPENED_PACKAGES.map(|package| format!("--add-opens=java.base/{package}=ALL-UNNAMED")));
         command.args(self.options.split_whitespace());
         command.arg("-cp").arg(classpath.map_err(|cause| Error::io("make", "Java's class path", cause))?);

@@ -1,10 +1,11 @@
 //! Users' Java functions and SerDes, run in a child JVM.
 //!
 //! A statement that needs Java gets a [`Java`], which on first use takes a JVM for itself alone: a warm one of the same
-//! user's, or a new one. So a crash fails one statement, and cancelling it can kill the JVM. Each thread that calls has a
-//! pair of pipes to a thread there, and sends whole batches as Arrow's buffers.
+//! user's, or a new one. So a crash fails one statement, and cancelling it can kill the JVM. Each thread that calls has
+//! a pair of pipes to a thread there, and sends whole batches as Arrow's buffers.
 //!
-//! The JVM's side is in `worker/`, and is embedded as `worker.jar`. It needs only Java 8 and the user's own jars of Hive.
+//! The JVM's side is in `worker/`, and is embedded as `worker.jar`. It needs only Java 8 and the user's own jars of
+//! Hive.
 
 mod call;
 mod channel;
@@ -19,9 +20,8 @@ mod resources;
 mod serde_class;
 mod statement;
 pub mod transfer;
+mod types;
 mod wire;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use call::{Argument, Call, Caller, Manner};
 pub use class::{Class, Role};
@@ -30,7 +30,3 @@ pub use launch::Launch;
 pub use resources::Resource;
 pub use serde_class::{SerDeClass, Shape};
 pub use statement::{Environment, Guard, Host, Java};
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,20 +1,22 @@
 //! Starting a JVM, hearing what it prints, and making sure that it ends.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, PipeReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 use skep_config::keys;
 use skep_error::{Error, Result};
 use tempfile::TempDir;
 
-use crate::{Launch, locked};
+use crate::Launch;
 
 const WORKER: &[u8] = include_bytes!("../worker.jar");
 /// How much of what it printed last goes into the error, if it dies.
@@ -36,7 +38,9 @@ impl Process {
 
     pub fn start(launch: &Launch) -> Result<Self> {
         let unprepared = |cause| Error::io("prepare", "a JVM", cause);
-        let directory = TempDir::with_prefix("skep-jvm-").map_err(unprepared)?;
+        let directory =
+            tempfile::Builder::new().prefix("skep-jvm-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let directory = directory.map_err(unprepared)?;
         let [worker, working, temporary] =
             ["worker.jar", Self::WORKING_DIRECTORY, "tmp"].map(|name| directory.path().join(name));
         fs::write(&worker, WORKER).and(fs::create_dir(&working)).and(fs::create_dir(&temporary)).map_err(unprepared)?;
@@ -72,15 +76,15 @@ impl Process {
     }
 
     pub fn is_alive(&self) -> bool {
-        matches!(locked(&self.child).try_wait(), Ok(None))
+        matches!(self.child.lock().try_wait(), Ok(None))
     }
 
     pub fn forget_output(&self) {
-        locked(&self.tail).clear();
+        self.tail.lock().clear();
     }
 
     pub fn kill(&self) {
-        let mut child = locked(&self.child);
+        let mut child = self.child.lock();
         // Once it is reaped, its id may pass to another process.
         if let Ok(None) = child.try_wait() {
             _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
@@ -95,8 +99,8 @@ impl Process {
             thread::sleep(Duration::from_millis(2));
         }
         self.kill();
-        let status = locked(&self.child).wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
-        match String::from_utf8_lossy(&locked(&self.tail)).trim() {
+        let status = self.child.lock().wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
+        match String::from_utf8_lossy(&self.tail.lock()).trim() {
             "" => Error::execution(format!("The JVM has ended ({status})")),
             printed => Error::execution(format!("The JVM has ended ({status}). It last printed:\n{printed}")),
         }
@@ -114,7 +118,7 @@ fn listen(mut printed: PipeReader, tail: &Mutex<Vec<u8>>, mut log: Option<File>)
     while let Ok(count @ 1..) = printed.read(&mut buffer) {
         // A full disk is no reason to stop the JVM.
         log.iter_mut().for_each(|log| _ = log.write_all(&buffer[..count]));
-        let mut tail = locked(tail);
+        let mut tail = tail.lock();
         tail.extend(&buffer[..count]);
         let excess = tail.len().saturating_sub(TAIL_BYTES);
         tail.drain(..excess);

@@ -49,8 +49,8 @@ impl SerDeClass {
 
     /// A binary for each row.
     pub fn encode(&self, batch: &RecordBatch, columns: &[Column]) -> Result<ArrayRef> {
-        let (row, rows) = (HiveType::Struct(columns.to_vec()).to_string(), StructArray::from(batch.clone()));
-        let reply = self.run(Step::Encode, |request| request.string(&row).count(batch.num_rows()).column(&rows));
+        let (row, rows) = (HiveType::Struct(columns.to_vec()), StructArray::from(batch.clone()));
+        let reply = self.run(Step::Encode, |request| request.hive_type(&row).count(batch.num_rows()).column(&rows));
         reply?.column(&HiveType::Binary, batch.num_rows())
     }
 

@@ -1,14 +1,14 @@
 //! Messages to and from the JVM.
 //!
-//! A message is its length and then its items, the first of which is a request's operation or a reply's status. An item is
-//! a 32-bit little-endian integer, or a buffer, which is its length and then its bytes. In a reply the bytes start at the
-//! next multiple of 16, so that arrays can use them in place. [`columns`](crate::columns) makes arrays of buffers.
+//! A message is its length and then its items, the first of which is a request's operation or a reply's status. An item
+//! is a 32-bit little-endian integer, or a buffer, which is its length and then its bytes. In a reply the bytes start
+//! at the next multiple of 16, so that arrays can use them in place. [`columns`](crate::columns) makes arrays of
+//! buffers.
 
 use std::collections::BTreeMap;
 
 use arrow::buffer::Buffer;
 use skep_error::{Error, Result};
-use skep_types::HiveType;
 
 const LENGTH_BYTES: usize = 4;
 const ALIGNMENT: usize = 16;
@@ -135,11 +135,6 @@ impl Reply {
 
     pub fn string(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.buffer()?).into_owned())
-    }
-
-    pub fn hive_type(&mut self) -> Result<HiveType> {
-        let spelled = self.string()?;
-        spelled.parse().map_err(|_| Error::unsupported(format_args!("Java code that gives the type {spelled}")))
     }
 
     fn take(&mut self, length: usize) -> Result<Buffer> {

@@ -48,8 +48,9 @@ public final class Aggregates {
             super.init(mode, arguments);
             if (mode == Mode.PARTIAL1 || mode == Mode.COMPLETE) {
                 value = (PrimitiveObjectInspector) arguments[0];
-                boolean isGiven = arguments.length > 1 && arguments[1] instanceof ConstantObjectInspector;
-                separator = isGiven ? ((ConstantObjectInspector) arguments[1]).getWritableConstantValue().toString() : ",";
+                separator = arguments.length > 1
+                        ? ((ConstantObjectInspector) arguments[1]).getWritableConstantValue().toString()
+                        : ",";
             } else {
                 StructObjectInspector partial = (StructObjectInspector) arguments[0];
                 merged = (ListObjectInspector) partial.getStructFieldRef("members").getFieldObjectInspector();

@@ -45,7 +45,8 @@ public final class Generic {
                 String constant = inspector instanceof ConstantObjectInspector ? "constant " : "";
                 boolean isPlain = inspector.getCategory() == ObjectInspector.Category.PRIMITIVE;
                 Object text = isPlain
-                        ? ObjectInspectorUtils.copyToStandardObject(value, inspector, ObjectInspectorCopyOption.WRITABLE)
+                        ? ObjectInspectorUtils.copyToStandardObject(
+                                value, inspector, ObjectInspectorCopyOption.WRITABLE)
                         : SerDeUtils.getJSONString(value, inspector);
                 spelled.add(constant + inspector.getTypeName() + " " + text);
             }

@@ -26,8 +26,8 @@ import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.Writable;
 
 /**
- * Records such as a=1&amp;b=x. The property "keys" names string columns in place of the declared ones, and "binary" makes
- * the records BytesWritable.
+ * Records such as a=1&amp;b=x. The property "keys" names string columns in place of the declared ones, and "binary"
+ * makes the records BytesWritable.
  */
 public class Pairs extends AbstractSerDe {
     private final List<ObjectInspector> inspectors = new ArrayList<>();

@@ -88,6 +88,13 @@ public final class Plain {
         }
     }
 
+    /** Whether the class path has a resource. */
+    public static class Has extends UDF {
+        public boolean evaluate(String name) {
+            return getClass().getResource(name) != null;
+        }
+    }
+
     /** Does as it is told. */
     @UDFType(deterministic = false)
     public static class Trouble extends UDF {
@@ -102,6 +109,7 @@ public final class Plain {
                     System.exit(7);
                     return null;
                 case "hang":
+                    System.err.println("hanging");
                     Thread.sleep(Long.MAX_VALUE);
                     return null;
                 case "print":
@@ -109,6 +117,8 @@ public final class Plain {
                     System.out.close();
                     Thread.currentThread().interrupt();
                     return "printed";
+                case "hoard":
+                    return String.valueOf(new long[Integer.MAX_VALUE].length);
                 case "count":
                     return String.valueOf(++calls);
                 default:

@@ -22,8 +22,8 @@ import org.apache.hadoop.hive.serde2.objectinspector.StructObjectInspector;
 import org.apache.hadoop.io.Writable;
 
 /**
- * A GenericUDAF, or a UDAF behind Hive's bridge, in the modes that Hive would use. With DISTINCT or over a window that is
- * COMPLETE. Otherwise it is PARTIAL1 and then FINAL.
+ * A GenericUDAF, or a UDAF behind Hive's bridge, in the modes that Hive would use. With DISTINCT or over a window that
+ * is COMPLETE. Otherwise it is PARTIAL1 and then FINAL.
  *
  * <p>Partial results travel in LazyBinarySerDe's form, since {@code merge} is often written for that one's objects.
  */
@@ -63,7 +63,7 @@ final class Aggregate implements Instance {
 
     @Override
     public void describe(Reply reply) {
-        reply.string(result.getTypeName());
+        Types.write(result, reply);
     }
 
     @Override

@@ -26,7 +26,7 @@ final class Arguments {
         constants = new Object[count];
         columns = new Input[count];
         for (int at = 0; at < count; at++) {
-            inspectors[at] = Inputs.inspector(request.string());
+            inspectors[at] = Types.read(request);
             Input column = Inputs.of(inspectors[at], true, setting.environment.zone);
             if (!request.flag()) {
                 columns[at] = column;

@@ -37,6 +37,8 @@ final class Environment {
         for (int count = request.integer(); count > 0; count--) {
             jars.add(new File(request.string()).toURI().toURL());
         }
+        // As in Hive's tasks on YARN, added files are resources of the class path too.
+        jars.add(new File("").getAbsoluteFile().toURI().toURL());
         loader = loader(sessionName, jars);
     }
 

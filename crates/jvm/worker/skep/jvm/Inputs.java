@@ -32,7 +32,6 @@ import org.apache.hadoop.hive.serde2.objectinspector.primitive.PrimitiveObjectIn
 import org.apache.hadoop.hive.serde2.typeinfo.BaseCharTypeInfo;
 import org.apache.hadoop.hive.serde2.typeinfo.DecimalTypeInfo;
 import org.apache.hadoop.hive.serde2.typeinfo.PrimitiveTypeInfo;
-import org.apache.hadoop.hive.serde2.typeinfo.TypeInfoUtils;
 import org.apache.hadoop.io.BooleanWritable;
 import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.io.FloatWritable;
@@ -43,11 +42,6 @@ import org.apache.hadoop.io.Text;
 /** The {@link Input} of each of Hive's types. */
 final class Inputs {
     private Inputs() {}
-
-    /** The standard writable inspector of a type. */
-    static ObjectInspector inspector(String type) {
-        return TypeInfoUtils.getStandardWritableObjectInspectorFromTypeInfo(TypeInfoUtils.getTypeInfoFromTypeString(type));
-    }
 
     /** If it {@code reuses}, a string is valid only until the next is asked for. */
     static Input of(ObjectInspector inspector, boolean reuses, ZoneId zone) {
@@ -117,9 +111,11 @@ final class Inputs {
                 return text(reuses);
             case "CHAR":
                 int padded = ((BaseCharTypeInfo) type).getLength();
-                return new Spans((in, start, end) -> new HiveCharWritable(new HiveChar(string(in, start, end), padded)));
+                return new Spans((in, start, end) ->
+                        new HiveCharWritable(new HiveChar(string(in, start, end), padded)));
             case "VARCHAR":
-                return new Spans((in, start, end) -> new HiveVarcharWritable(new HiveVarchar(string(in, start, end), -1)));
+                return new Spans((in, start, end) ->
+                        new HiveVarcharWritable(new HiveVarchar(string(in, start, end), -1)));
             default:
                 return binary();
         }

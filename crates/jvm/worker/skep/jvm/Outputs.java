@@ -41,7 +41,8 @@ final class Outputs {
             case MAP:
                 return map((MapObjectInspector) inspector);
             case STRUCT:
-                return struct((StructObjectInspector) inspector, ((StructObjectInspector) inspector).getAllStructFieldRefs());
+                StructObjectInspector struct = (StructObjectInspector) inspector;
+                return struct(struct, struct.getAllStructFieldRefs());
             default:
                 return union((UnionObjectInspector) inspector);
         }
@@ -97,7 +98,9 @@ final class Outputs {
     private static BigInteger unscaled(Object value, PrimitiveObjectInspector of) {
         HiveDecimal given = (HiveDecimal) of.getPrimitiveJavaObject(value);
         HiveDecimal fitted = HiveDecimal.enforcePrecisionScale(given, of.precision(), of.scale());
-        return fitted == null ? null : fitted.bigDecimalValue().setScale(of.scale(), RoundingMode.HALF_UP).unscaledValue();
+        return fitted == null
+                ? null
+                : fitted.bigDecimalValue().setScale(of.scale(), RoundingMode.HALF_UP).unscaledValue();
     }
 
     private static ByteBuffer wide(BigInteger value, ByteBuffer out) {

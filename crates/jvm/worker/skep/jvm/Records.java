@@ -29,7 +29,8 @@ final class Records implements Instance {
             ((AbstractSerDe) serde).initialize(configuration, properties, null);
         } else {
             // Hive 4 no longer has this method.
-            type.getMethod("initialize", Configuration.class, Properties.class).invoke(serde, configuration, properties);
+            type.getMethod("initialize", Configuration.class, Properties.class)
+                    .invoke(serde, configuration, properties);
         }
         row = (StructObjectInspector) serde.getObjectInspector();
     }
@@ -38,7 +39,7 @@ final class Records implements Instance {
     public void describe(Reply reply) {
         reply.integer(row.getAllStructFieldRefs().size());
         for (StructField field : row.getAllStructFieldRefs()) {
-            reply.string(field.getFieldName()).string(field.getFieldObjectInspector().getTypeName());
+            Types.write(field.getFieldObjectInspector(), reply.string(field.getFieldName()));
             reply.string(field.getFieldComment() == null ? "" : field.getFieldComment());
         }
         reply.flag(writesBytes());
@@ -82,7 +83,7 @@ final class Records implements Instance {
         if (!(serde instanceof Serializer)) {
             throw new UnsupportedOperationException("It can only read");
         }
-        ObjectInspector inspector = Inputs.inspector(request.string());
+        ObjectInspector inspector = Types.read(request);
         Input rows = Inputs.of(inspector, false, setting.environment.zone);
         Output records = Outputs.bytes();
         int count = request.integer();

@@ -5,67 +5,68 @@ import org.apache.hadoop.hive.ql.udf.generic.GenericUDFBridge;
 import org.apache.hadoop.hive.serde2.objectinspector.ConstantObjectInspector;
 import org.apache.hadoop.hive.serde2.objectinspector.ObjectInspector;
 
-/** A GenericUDF, or a UDF behind Hive's own bridge, which chooses among its methods and converts their arguments. */
+/** A GenericUDF, or a UDF: {@link Direct} or behind Hive's own bridge, which chooses among its methods. */
 final class Scalar implements Instance {
-    private final GenericUDF function;
+    private interface Evaluator {
+        Object evaluate(Object[] arguments) throws Exception;
+    }
+
     private final Arguments arguments;
-    private final GenericUDF.DeferredObject[] deferred;
-    private final ObjectInspector result;
-    /** If it is, Hive takes the inspector's value and never evaluates. */
-    private final boolean isConstant;
     private final Output results;
-    private Object[] current;
+    private GenericUDF generic;
+    private ObjectInspector result;
+    private Evaluator evaluator;
 
     Scalar(Class<?> type, Arguments arguments, Setting setting) throws Exception {
         this.arguments = arguments;
-        function = GenericUDF.class.isAssignableFrom(type)
-                ? (GenericUDF) Classes.make(type)
-                : new GenericUDFBridge(arguments.function, false, type.getName());
-        setting.configure(function, function::configure);
-        result = function.initialize(arguments.inspectors.clone());
-        isConstant = result instanceof ConstantObjectInspector && !Classes.isVolatile(type);
-        results = Outputs.of(result);
-        deferred = new GenericUDF.DeferredObject[arguments.inspectors.length];
-        for (int at = 0; at < deferred.length; at++) {
-            deferred[at] = new Argument(at);
+        boolean isGeneric = GenericUDF.class.isAssignableFrom(type);
+        Direct direct = isGeneric ? null : Direct.of(type, arguments.inspectors);
+        if (direct != null) {
+            result = direct.result;
+            evaluator = direct::evaluate;
+        } else {
+            generic = isGeneric
+                    ? (GenericUDF) Classes.make(type)
+                    : new GenericUDFBridge(arguments.function, false, type.getName());
+            setting.configure(generic, generic::configure);
+            result = generic.initialize(arguments.inspectors.clone());
+            evaluator = deferring();
         }
+        // Hive then never evaluates.
+        if (result instanceof ConstantObjectInspector && !Classes.isVolatile(type)) {
+            evaluator = values -> ((ConstantObjectInspector) result).getWritableConstantValue();
+        }
+        results = Outputs.of(result);
+    }
+
+    private Evaluator deferring() {
+        GenericUDF.DeferredObject[] deferred = new GenericUDF.DeferredObject[arguments.inspectors.length];
+        return values -> {
+            for (int at = 0; at < values.length; at++) {
+                deferred[at] = new GenericUDF.DeferredJavaObject(values[at]);
+            }
+            return generic.evaluate(deferred);
+        };
     }
 
     @Override
     public void describe(Reply reply) {
-        reply.string(result.getTypeName());
+        Types.write(result, reply);
     }
 
     @Override
     public void run(Step step, Request request, Reply reply) throws Exception {
         int rows = arguments.load(request);
         for (int row = 0; row < rows; row++) {
-            current = arguments.get(row);
-            results.add(isConstant
-                    ? ((ConstantObjectInspector) result).getWritableConstantValue()
-                    : function.evaluate(deferred));
+            results.add(evaluator.evaluate(arguments.get(row)));
         }
         results.drain(reply);
     }
 
     @Override
     public void close() throws Exception {
-        function.close();
-    }
-
-    private final class Argument implements GenericUDF.DeferredObject {
-        private final int position;
-
-        Argument(int position) {
-            this.position = position;
-        }
-
-        @Override
-        public void prepare(int version) {}
-
-        @Override
-        public Object get() {
-            return current[position];
+        if (generic != null) {
+            generic.close();
         }
     }
 }

@@ -11,7 +11,8 @@ import org.apache.hadoop.mapred.Reporter;
 /**
  * What a class finds on its thread: the loader of its jars, Hive's MapredContext and Hive's SessionState.
  *
- * <p>The last two take a second to make, so only a class that names them gets them. Hive too leaves either null at times.
+ * <p>The last two take a second to make, so only a class that names them gets them. Hive too leaves either null at
+ * times.
  */
 final class Setting {
     interface Work {
@@ -36,13 +37,17 @@ final class Setting {
     final Environment environment;
     /** As in Hive, nothing is configured while a statement is compiled. */
     private final boolean forRows;
-    private final boolean hasSession;
+    private boolean hasSession;
     private boolean hasContext;
 
     Setting(Environment environment, Class<?> type, boolean forRows) {
         this.environment = environment;
         this.forRows = forRows;
-        hasSession = CLASS_FILES.get(type).contains("hive/ql/session/SessionState");
+        hasSession = namesSession(type);
+    }
+
+    private static boolean namesSession(Class<?> type) {
+        return CLASS_FILES.get(type).contains("hive/ql/session/SessionState");
     }
 
     void run(Work work) throws Exception {
@@ -66,8 +71,12 @@ final class Setting {
         }
     }
 
-    /** Calls a function's {@code configure}, before it is initialized. */
+    /** Readies a function, or an aggregate's evaluator, to be initialized. */
     void configure(Object function, Consumer<MapredContext> configure) {
+        if (!hasSession && namesSession(function.getClass())) {
+            hasSession = true;
+            SessionState.setCurrentSessionState(environment.session());
+        }
         if (forRows && CLASS_FILES.get(function.getClass()).contains("hive/ql/exec/MapredContext")) {
             hasContext = true;
             configure.accept(context());

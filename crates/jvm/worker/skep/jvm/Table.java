@@ -55,7 +55,7 @@ final class Table implements Instance {
 
     @Override
     public void describe(Reply reply) {
-        reply.string("array<" + result.getTypeName() + ">");
+        Types.write(result, reply.string("array"));
     }
 
     @Override

@@ -45,33 +45,36 @@ fn scripts_give_hives_answers() {
     let mut cluster = Cluster::start(&[1, 1]);
     for name in RECORDED {
         cluster.home = Home::new();
-        let (jobs, home) = (cluster.count("jobs.succeeded"), cluster.home.path(""));
-        let home = home.to_str().unwrap().trim_end_matches('/');
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../driver/tests/cases").join(name);
-        let statements = skep_syntax::split_script(&fs::read_to_string(path.with_extension("hql")).unwrap());
-        let script: String = statements.iter().map(|statement| format!("{statement}\n;\n!echo {MARK};\n")).collect();
-        let mut client = cluster.client();
-        client.args(["--hiveconf", "hive.cli.errors.ignore=true", "--hivevar", &format!("home={home}"), "-e", &script]);
-        let run = finish(client.spawn().unwrap());
-        let printed = run.stdout.replace(home, "${home}");
-
-        let recorded = fs::read_to_string(path.with_extension("out")).unwrap();
-        let (mut recorded, mut answered) = (recorded.lines().peekable(), 0);
-        for (statement, rows) in statements.iter().zip(printed.split_terminator(&format!("{MARK}\n"))) {
-            let heading = format!(">>> {}", statement.split_whitespace().collect::<Vec<_>>().join(" "));
-            let has_rows = recorded.next_if_eq(&heading).is_some();
-            let expected = std::iter::from_fn(|| recorded.next_if(|line| has_rows && !line.starts_with(">>> ")));
-            let expected: String =
-                expected.filter(|line| !line.starts_with("FAILED")).map(|line| format!("{line}\n")).collect();
-            assert_eq!(sorted(rows), sorted(&expected), "{name}: {statement}\n{}", run.stderr);
-            answered += usize::from(!rows.is_empty() && statement.to_lowercase().starts_with("select"));
-        }
-        assert_eq!(recorded.next(), None, "{name} did not end: {}", run.stderr);
-        assert!(
-            answered > 0 && cluster.count("jobs.succeeded") - jobs >= answered,
-            "{name} did not run on the cluster"
-        );
+        assert_hives_answers(&cluster, &format!("cases/{name}"), "");
     }
+}
+
+/// Runs one of the driver's scripts after the statements of `preamble`.
+pub(super) fn assert_hives_answers(cluster: &Cluster, name: &str, preamble: &str) {
+    let (jobs, home) = (cluster.count("jobs.succeeded"), cluster.home.path(""));
+    let home = home.to_str().unwrap().trim_end_matches('/');
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../driver/tests").join(name);
+    let statements = skep_syntax::split_script(&fs::read_to_string(path.with_extension("hql")).unwrap());
+    let marked: String = statements.iter().map(|statement| format!("{statement}\n;\n!echo {MARK};\n")).collect();
+    let script = format!("{preamble}\n{marked}");
+    let mut client = cluster.client();
+    client.args(["--hiveconf", "hive.cli.errors.ignore=true", "--hivevar", &format!("home={home}"), "-e", &script]);
+    let run = finish(client.spawn().unwrap());
+    let printed = run.stdout.replace(home, "${home}");
+
+    let recorded = fs::read_to_string(path.with_extension("out")).unwrap();
+    let (mut recorded, mut answered) = (recorded.lines().peekable(), 0);
+    for (statement, rows) in statements.iter().zip(printed.split_terminator(&format!("{MARK}\n"))) {
+        let heading = format!(">>> {}", statement.split_whitespace().collect::<Vec<_>>().join(" "));
+        let has_rows = recorded.next_if_eq(&heading).is_some();
+        let expected = std::iter::from_fn(|| recorded.next_if(|line| has_rows && !line.starts_with(">>> ")));
+        let expected: String =
+            expected.filter(|line| !line.starts_with("FAILED")).map(|line| format!("{line}\n")).collect();
+        assert_eq!(sorted(rows), sorted(&expected), "{name}: {statement}\n{}", run.stderr);
+        answered += usize::from(!rows.is_empty() && statement.to_lowercase().starts_with("select"));
+    }
+    assert_eq!(recorded.next(), None, "{name} did not end: {}", run.stderr);
+    assert!(answered > 0 && cluster.count("jobs.succeeded") - jobs >= answered, "{name} did not run on the cluster");
 }
 
 #[test]
@@ -89,6 +92,18 @@ fn divided_plans_give_the_rows_of_one_machine() {
     assert_eq!(cluster.count("jobs.succeeded"), 2 * QUERIES.len());
     assert!(cluster.executors.iter().all(|executor| executor.finished_tasks() > QUERIES.len()));
     cluster.expect_no_shuffle_files();
+}
+
+#[test]
+fn the_chosen_release_reaches_the_executors() {
+    let cluster = Cluster::start(&[1]);
+    cluster.home.write("rows/000000_0", "2021-02-30\x01false\n");
+    let location = cluster.home.path("rows");
+    cluster.home.query(&format!("create external table t (d date, s string) location '{}'", location.display()));
+    let ask =
+        |version| cluster.query(&format!("set skep.hive.version={version}; select max(d), max(boolean(s)) from t"));
+    assert_eq!([2, 3, 4].map(ask), ["2021-03-02\ttrue\n", "2021-03-02\tfalse\n", "NULL\tfalse\n"]);
+    assert_eq!(cluster.count("jobs.succeeded"), 3);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod answers;
 mod failures;
+mod java;
 mod s3;
 mod security;
 
