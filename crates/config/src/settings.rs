@@ -140,7 +140,8 @@ impl Settings {
     }
 
     pub fn flag(&self, key: Flag) -> bool {
-        self.chosen_flag(key).or_else(|| parse_flag(self.release_default(key.name).unwrap_or(key.default))) == Some(true)
+        self.chosen_flag(key).or_else(|| parse_flag(self.release_default(key.name).unwrap_or(key.default)))
+            == Some(true)
     }
 
     /// The flag, unless it was left to its default.
@@ -298,11 +299,21 @@ fn validate(definition: &Definition, value: &str) -> Result<()> {
     Err(Error::execution(format!("'SET {name}={value}' FAILED {complaint}")))
 }
 
+/// For a container or a scheduler's job, whose environment often names no user.
+fn account_name() -> Option<String> {
+    let (mut entry, mut texts, mut found) = (std::mem::MaybeUninit::uninit(), [0; 4096], std::ptr::null_mut());
+    // SAFETY: the call fills `entry` and points `found` at it, or leaves that null. The name is a C string in `texts`.
+    unsafe {
+        libc::getpwuid_r(libc::geteuid(), entry.as_mut_ptr(), texts.as_mut_ptr(), texts.len(), &mut found);
+        Some(std::ffi::CStr::from_ptr(found.as_ref()?.pw_name).to_str().ok()?.to_owned())
+    }
+}
+
 /// The system properties of Java's that scripts and `hive-site.xml` files use.
 fn system_properties(environment: &Values) -> Values {
     let directory = env::current_dir().ok().map(|path| path.display().to_string());
     [
-        ("user.name", environment.get("USER").or_else(|| environment.get("LOGNAME")).cloned()),
+        ("user.name", environment.get("USER").or_else(|| environment.get("LOGNAME")).cloned().or_else(account_name)),
         ("user.home", environment.get("HOME").cloned()),
         ("user.dir", directory),
         ("java.io.tmpdir", Some(env::temp_dir().display().to_string())),
@@ -349,6 +360,13 @@ mod tests {
         assert_eq!(settings.get("hivevar:day"), Some("1"));
         settings.reset_to_default("hive.cli.print.header");
         assert!(!settings.flag(keys::CLI_PRINT_HEADER));
+    }
+
+    #[test]
+    fn the_user_is_the_account_where_the_environment_names_none() {
+        let id = std::process::Command::new("id").arg("-un").output().unwrap();
+        let account = id.status.success().then(|| String::from_utf8(id.stdout).unwrap().trim().to_owned());
+        assert_eq!(system_properties(&Values::new()).get("user.name"), account.as_ref());
     }
 
     #[test]
