@@ -44,10 +44,19 @@ impl Clock {
 
     #[inline]
     pub fn reading(self, instant: i128) -> i128 {
-        const FIRST_DAY_OF_1900: i32 = -25_567;
-        match if instant < calendar::midnight(FIRST_DAY_OF_1900) { self.before_1900 } else { self.zone } {
+        match self.zone_at(instant) {
             Zone::UTC => instant,
             zone => zone.to_local(instant),
         }
+    }
+
+    pub fn instant(self, reading: i128) -> i128 {
+        self.zone_at(reading).to_instant(reading)
+    }
+
+    #[inline]
+    fn zone_at(self, time: i128) -> Zone {
+        const FIRST_DAY_OF_1900: i32 = -25_567;
+        if time < calendar::midnight(FIRST_DAY_OF_1900) { self.before_1900 } else { self.zone }
     }
 }

@@ -4,10 +4,11 @@ use std::io;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int32Type, Int64Type};
-use skep_types::{HiveType, Zone, calendar};
+use skep_types::{HiveType, calendar};
 
 use super::schema::{Field, Kind, Schema};
 use super::wire::{put_long, put_string};
+use crate::clock::Clock;
 use crate::container::cells::{Encode, infallible, primitive, significant_bytes};
 
 const NANOS_PER_MILLI: u64 = 1_000_000;
@@ -15,8 +16,8 @@ const NANOS_PER_MILLI: u64 = 1_000_000;
 #[derive(Clone, Copy)]
 pub(super) struct Encoder {
     pub hybrid: bool,
-    /// Timestamps are written as the instants that they are in this zone.
-    pub zone: Zone,
+    /// Timestamps are written as the instants that they are on this clock.
+    pub clock: Clock,
 }
 
 impl Encoder {
@@ -67,7 +68,7 @@ impl Encoder {
             }
             (_, HiveType::Date) => primitive::<Date32Type>(array, move |days, out| put_long(day(days), out)),
             (_, HiveType::Timestamp) => primitive::<Decimal128Type>(array, move |value, out| {
-                let (days, nanos) = calendar::split_days(self.zone.to_instant(value));
+                let (days, nanos) = calendar::split_days(self.clock.instant(value));
                 put_long(day(days) * calendar::SECONDS_PER_DAY * 1000 + (nanos / NANOS_PER_MILLI) as i64, out);
             }),
             (_, HiveType::Decimal { .. }) => primitive::<Decimal128Type>(array, |value, out| {

@@ -70,7 +70,9 @@ pub(crate) fn has_own_schema(spec: &FormatSpec) -> bool {
 
 pub(crate) fn remote_schema(spec: &FormatSpec) -> Option<&str> {
     let url = external(spec, "avro.schema.url").filter(|_| external(spec, "avro.schema.literal").is_none())?;
-    (url.contains("://") && !url.starts_with("file:")).then_some(url)
+    // A path that is not on this machine may be on the default file system.
+    let is_elsewhere = url.contains(":/") || (url.starts_with('/') && !std::path::Path::new(url).exists());
+    (is_elsewhere && !url.starts_with("file:")).then_some(url)
 }
 
 fn schema_text(spec: &FormatSpec) -> Result<String> {

@@ -10,7 +10,7 @@ use super::compression::Compression;
 use super::encode::Encoder;
 use super::wire::{put_long, put_string};
 use super::{CODEC, MAGIC, SCHEMA, Table, WRITER_PROLEPTIC};
-use crate::clock::{WRITER_LEGACY_ZONES, WRITER_ZONE};
+use crate::clock::{Clock, WRITER_LEGACY_ZONES, WRITER_ZONE};
 use crate::container::Output;
 use crate::{FileWriter, write_failed};
 
@@ -36,13 +36,14 @@ impl Writer {
         let level = spec.property("avro.mapred.deflate.level").and_then(|level| level.parse().ok());
         let proleptic = spec.flag("hive.avro.proleptic.gregorian", true);
         // Hive 2 does not read the note of the zone, and takes it to be its own.
-        let zone = if spec.release() == skep_types::Release::Hive2 { spec.zone } else { chrono_tz::UTC };
+        let is_legacy = spec.release() == skep_types::Release::Hive2;
+        let zone = if is_legacy { spec.zone } else { chrono_tz::UTC };
         let notes = [
             (SCHEMA, table.schema.as_str()),
             (CODEC, codec),
             (WRITER_ZONE, zone.name()),
             (WRITER_PROLEPTIC, if proleptic { "true" } else { "false" }),
-            (WRITER_LEGACY_ZONES, "false"),
+            (WRITER_LEGACY_ZONES, if is_legacy { "true" } else { "false" }),
         ];
         let mut output = Output::new(sink);
         output.buffer.extend(MAGIC);
@@ -54,7 +55,7 @@ impl Writer {
         put_long(0, &mut output.buffer);
         output.put_marker();
         Ok(Self {
-            encoder: Encoder { hybrid: !proleptic, zone: zone.into() },
+            encoder: Encoder { hybrid: !proleptic, clock: Clock::new(zone.into(), is_legacy) },
             compression: Compression::named(codec).map_err(write_failed)?,
             deflate_level: level.filter(|level| *level <= 9).map(flate2::Compression::new).unwrap_or_default(),
             rows: 0,

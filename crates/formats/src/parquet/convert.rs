@@ -49,7 +49,10 @@ enum Reading {
     /// Arrow's own cast, which is free when the layouts are the same.
     Layout,
     HybridDate,
-    Int96(Clock),
+    Int96 {
+        zone: Clock,
+        hybrid: bool,
+    },
     Int64Timestamp {
         nanos_per_unit: i64,
         zone: Clock,
@@ -115,7 +118,10 @@ impl Planner<'_> {
 
     fn plan_primitive(&self, stored: &DataType, physical: Physical, to: &HiveType) -> Result<How> {
         let (reading, from) = match stored {
-            _ if physical == Physical::INT96 => (Reading::Int96(self.conventions.int96_zone()?), HiveType::Timestamp),
+            _ if physical == Physical::INT96 => {
+                let (zone, hybrid) = (self.conventions.int96_zone()?, self.conventions.hybrid_int96);
+                (Reading::Int96 { zone, hybrid }, HiveType::Timestamp)
+            }
             DataType::Timestamp(unit, instant) => {
                 let nanos_per_unit = match unit {
                     TimeUnit::Second => 1_000_000_000,
@@ -236,7 +242,7 @@ impl Conversion {
         let How::Primitive { reading, from, .. } = &self.how else { return false };
         match reading {
             // Parquet defines no order for INT96.
-            Reading::Int96(_) => false,
+            Reading::Int96 { .. } => false,
             Reading::Int64Timestamp { zone, .. } if zone.ever_goes_back() => false,
             // Statistics leave out NaN, which in Hive is the greatest value.
             _ if from.is_floating() => false,
@@ -285,10 +291,10 @@ impl Reading {
                     _ => Arc::new(days.unary::<_, Date32Type>(from_hybrid)),
                 }
             }
-            Self::Int96(zone) => {
+            Self::Int96 { zone, hybrid } => {
                 let values = array.as_fixed_size_binary().value_data().as_chunks().0.iter().take(array.len());
                 timestamps(Decimal128Array::try_new(
-                    zone.readings(values.map(time::from_int96)).into(),
+                    zone.readings(values.map(|bytes| time::from_int96(bytes, hybrid))).into(),
                     array.nulls().cloned(),
                 )?)
             }

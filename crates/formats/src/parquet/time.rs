@@ -7,8 +7,8 @@ use parquet::basic::TimeUnit;
 use parquet::errors::Result;
 use parquet::file::metadata::FileMetaData;
 use skep_error::Error;
-use skep_types::Zone;
 use skep_types::calendar::{self, from_hybrid, to_hybrid};
+use skep_types::{Release, Zone};
 
 use super::damage::invalid;
 use crate::FormatSpec;
@@ -16,6 +16,8 @@ use crate::clock::{Clock, WRITER_LEGACY_ZONES, WRITER_ZONE};
 use crate::losses::is_in_missing_days;
 
 pub(super) const WRITER_PROLEPTIC: &str = "writer.date.proleptic";
+/// skep's own note, on a file whose INT96 days are counted as Hive 3 counts them.
+pub(super) const WRITER_INT96_PROLEPTIC: &str = "skep.int96.proleptic";
 
 pub(super) const INT96_BYTES: usize = 12;
 const JULIAN_DAY_OF_1970: i32 = 2_440_588;
@@ -23,6 +25,7 @@ const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 /// How one file's dates and timestamps were written.
 pub(super) struct Conventions {
     pub hybrid_dates: bool,
+    pub hybrid_int96: bool,
     /// For INT96. An unknown zone is an error only once such a column is read.
     int96_zone: std::result::Result<Clock, String>,
     /// For 64-bit timestamps that are marked as instants.
@@ -47,7 +50,10 @@ impl Conventions {
         };
         let proleptic =
             flag(WRITER_PROLEPTIC).unwrap_or(spec.flag("hive.parquet.date.proleptic.gregorian.default", false));
-        Self { hybrid_dates: !proleptic, int96_zone, session_zone: Clock::new(spec.zone.into(), false) }
+        // Hive 4 notes the calendar of its dates, and Hive 3 does not.
+        let is_hive3s = spec.release() == Release::Hive3 && note(WRITER_PROLEPTIC).is_none();
+        let hybrid_int96 = !flag(WRITER_INT96_PROLEPTIC).unwrap_or(is_hive3s);
+        Self { hybrid_dates: !proleptic, hybrid_int96, int96_zone, session_zone: Clock::new(spec.zone.into(), false) }
     }
 
     pub fn int96_zone(&self) -> Result<Clock> {
@@ -59,6 +65,7 @@ impl Conventions {
 #[derive(Clone, Copy)]
 pub(super) struct Encoding {
     pub hybrid_dates: bool,
+    pub hybrid_int96: bool,
     /// `None` for INT96.
     pub unit: Option<TimeUnit>,
 }
@@ -72,13 +79,14 @@ impl Encoding {
             "nanos" => Some(TimeUnit::NANOS),
             other => return Err(Error::execution(format!("A time unit must be millis, micros or nanos, not {other}"))),
         };
-        Ok(Self { hybrid_dates: !spec.flag("hive.parquet.date.proleptic.gregorian", true), unit })
+        let hybrid_dates = !spec.flag("hive.parquet.date.proleptic.gregorian", true);
+        Ok(Self { hybrid_dates, hybrid_int96: spec.release() != Release::Hive3, unit })
     }
 
     /// Whether the timestamp would be read back as another, or as NULL.
     pub fn changes(self, timestamp: i128) -> bool {
         match self.unit {
-            None => is_in_missing_days(timestamp),
+            None => self.hybrid_int96 && is_in_missing_days(timestamp),
             Some(TimeUnit::MILLIS) => timestamp % 1_000_000 != 0,
             Some(TimeUnit::MICROS) => timestamp % 1_000 != 0,
             Some(TimeUnit::NANOS) => i64::try_from(timestamp).is_err(),
@@ -99,17 +107,18 @@ pub(super) fn to_int64(timestamp: i128, unit: TimeUnit) -> Option<i64> {
 
 /// Nanoseconds of the day, then a Julian day number, both little-endian.
 #[inline]
-pub(super) fn from_int96(bytes: &[u8; INT96_BYTES]) -> i128 {
+pub(super) fn from_int96(bytes: &[u8; INT96_BYTES], hybrid: bool) -> i128 {
     let [nanos @ .., a, b, c, d] = *bytes;
     let day = i32::from_le_bytes([a, b, c, d]).saturating_sub(JULIAN_DAY_OF_1970);
-    calendar::midnight(from_hybrid(day)) + i128::from(i64::from_le_bytes(nanos))
+    calendar::midnight(if hybrid { from_hybrid(day) } else { day }) + i128::from(i64::from_le_bytes(nanos))
 }
 
-pub(super) fn to_int96(timestamp: i128) -> [u8; INT96_BYTES] {
+pub(super) fn to_int96(timestamp: i128, hybrid: bool) -> [u8; INT96_BYTES] {
     let (day, nanos) = calendar::split_days(timestamp);
     let mut bytes = [0; INT96_BYTES];
     bytes[..8].copy_from_slice(&nanos.to_le_bytes());
-    bytes[8..].copy_from_slice(&to_hybrid(day).saturating_add(JULIAN_DAY_OF_1970).to_le_bytes());
+    let day = if hybrid { to_hybrid(day) } else { day };
+    bytes[8..].copy_from_slice(&day.saturating_add(JULIAN_DAY_OF_1970).to_le_bytes());
     bytes
 }
 

@@ -23,7 +23,7 @@ use super::damage::bare_message;
 use super::encode::FlatEncoder;
 use super::footer::{int96_as_bytes, map_leaves};
 use super::schema;
-use super::time::{self, Encoding, INT96_BYTES, WRITER_PROLEPTIC};
+use super::time::{self, Encoding, INT96_BYTES, WRITER_INT96_PROLEPTIC, WRITER_PROLEPTIC};
 use crate::clock::{WRITER_LEGACY_ZONES, WRITER_ZONE};
 use crate::losses::Losses;
 use crate::{FileWriter, FormatSpec};
@@ -191,10 +191,11 @@ fn properties(spec: &FormatSpec, schema: &SchemaDescriptor, times: Encoding) -> 
     // Timestamps are written as they read, with no shift: from a zone with summer time, an hour a year would be lost.
     let proleptic = if times.hybrid_dates { "false" } else { "true" };
     let notes = [(WRITER_ZONE, "UTC"), (WRITER_LEGACY_ZONES, "false"), (WRITER_PROLEPTIC, proleptic)];
+    let notes = notes.into_iter().chain((!times.hybrid_int96).then_some((WRITER_INT96_PROLEPTIC, "true")));
     let mut properties = WriterProperties::builder()
         .set_compression(compression)
         .set_dictionary_enabled(spec.flag("parquet.enable.dictionary", true))
-        .set_key_value_metadata(Some(notes.map(|(key, value)| KeyValue::new(key.into(), value.to_owned())).into()));
+        .set_key_value_metadata(Some(notes.map(|(key, value)| KeyValue::new(key.into(), value.to_owned())).collect()));
     if let Some(bytes) = spec.count("parquet.page.size")? {
         properties = properties.set_data_page_size_limit(bytes.max(1) as usize);
     }
@@ -233,7 +234,7 @@ fn storable(array: &ArrayRef, ty: &HiveType, times: Encoding) -> ParquetResult<A
                 return Ok(Arc::new(nanos.unary_opt::<_, Int64Type>(|nanos| time::to_int64(nanos, unit))));
             }
             let nanos = array.as_primitive::<Decimal128Type>().values();
-            let bytes: Vec<_> = nanos.iter().map(|nanos| time::to_int96(*nanos)).collect();
+            let bytes: Vec<_> = nanos.iter().map(|nanos| time::to_int96(*nanos, times.hybrid_int96)).collect();
             Arc::new(FixedSizeBinaryArray::try_new(INT96_BYTES as i32, bytes.into_flattened().into(), nulls)?)
         }
         HiveType::Date if times.hybrid_dates => {
