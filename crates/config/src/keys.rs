@@ -186,6 +186,7 @@ keys! {
     OPTIMIZE_BUCKET_MAP_JOIN: Flag = "hive.optimize.bucketmapjoin", "false";
     OPTIMIZE_BUCKET_SORTED_MERGE: Flag = "hive.optimize.bucketmapjoin.sortedmerge", "false";
     OPTIMIZE_CLUSTERED_SORT: Flag = "hive.optimize.clustered.sort", "true";
+    OPTIMIZE_DELETE_ALL: Flag = "hive.optimize.delete.all", "true";
     OPTIMIZE_INDEX_FILTER: Flag = "hive.optimize.index.filter", "true";
     ORDERBY_POSITION_ALIAS: Flag = "hive.orderby.position.alias", "true";
     PARQUET_INFER_BINARY_AS: Text = "hive.parquet.infer.binary.as", "binary", ["binary", "string"];

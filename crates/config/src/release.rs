@@ -11,6 +11,7 @@ const EARLIER_DEFAULTS: &[(&str, &str, &str)] = &[
     (DEFAULT_NULLS_LAST.name, "false", "false"),
     (EXEC_DYNAMIC_PARTITION_MODE.name, "strict", "strict"),
     (OPTIMIZE_CLUSTERED_SORT.name, "false", "false"),
+    (OPTIMIZE_DELETE_ALL.name, "false", "false"),
     (REMOVE_ORDERBY_IN_SUBQUERY.name, "false", "true"),
     (STRICT_CHECKS_CARTESIAN_PRODUCT.name, "true", "false"),
     (STRICT_TIMESTAMP_CONVERSION.name, "false", "false"),

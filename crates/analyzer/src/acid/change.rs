@@ -25,10 +25,11 @@ const NOT_MATCHED: i32 = -1;
 
 pub(crate) fn analyze_change(change: &ast::Change, context: &Context) -> Result<Analyzed> {
     let table = context.table(&change.target)?;
-    // As in Hive, deleting every row is a truncation, and so needs no row ids.
+    // As in Hive 4, deleting every row is a truncation, and so needs no row ids.
     if let ChangeKind::Rows(rows @ RowChange { condition: None, .. }) = &change.kind
         && rows.is_delete()
         && table.kind == TableKind::Managed
+        && context.settings.flag(keys::OPTIMIZE_DELETE_ALL)
     {
         return Ok(Analyzed::Command(Command::Truncate { table: Arc::clone(table), partitions: None }));
     }

@@ -195,10 +195,11 @@ impl<'b, 'a> Binder<'b, 'a> {
     }
 
     fn operator<'e>(&mut self, function: &str, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Typed> {
-        let operands = operands.into_iter().map(|operand| self.bind(operand)).collect::<Result<_>>()?;
+        let operands: Vec<_> = operands.into_iter().map(|operand| self.bind(operand)).collect::<Result<_>>()?;
         let context = &self.planner.context.call;
-        // In Hive, the keys of a join escape the check of type safety.
-        if context.strict_comparisons && self.clause == Clause::JoinCondition {
+        // The keys of a join escape the check of type safety. Hive 4.0.1 still refuses a computed decimal.
+        let is_checked = |operand: &Typed| operand.ty.is_decimal() && operand.expr.try_as_col().is_none();
+        if context.strict_comparisons && self.clause == Clause::JoinCondition && !operands.iter().any(is_checked) {
             let lenient = skep_functions::CallContext { strict_comparisons: false, ..context.clone() };
             return self.planner.context.functions.call(function, operands, &lenient);
         }

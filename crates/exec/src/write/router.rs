@@ -46,10 +46,10 @@ impl Router {
 
     fn partition_indexes(&mut self, columns: &[ArrayRef], spec: &WriteSpec) -> Result<Vec<usize>> {
         let typed = columns.iter().zip(&spec.partition_types);
-        let (release, zone) = (spec.format.release(), spec.format.zone);
-        let printer = |(column, ty): (_, &HiveType)| match ty.is_decimal() && release < Release::Hive4 {
-            // These releases name a partition without the trailing zeros.
-            true => Printer::new(&release.cast(column, ty, &HiveType::String, zone)?, &HiveType::String, zone),
+        let zone = spec.format.zone;
+        let printer = |(column, ty): (_, &HiveType)| match ty.is_decimal() {
+            // Every release names a partition without the trailing zeros, as Hive 3 casts it.
+            true => Printer::new(&Release::Hive3.cast(column, ty, &HiveType::String, zone)?, &HiveType::String, zone),
             false => Printer::new(column, ty, zone),
         };
         let printers: Vec<_> = typed.map(printer).try_collect()?;

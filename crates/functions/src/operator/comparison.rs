@@ -71,8 +71,7 @@ fn comparison(mut call: Call, operator: Operator) -> Result<Typed> {
     let context = call.context;
     let is_no_number = |constant: &Typed, other: &Typed| {
         let is_plain = other.constant().is_none() && (other.ty.is_integer() || other.ty.is_floating());
-        let as_number = || convert(constant.clone(), &HiveType::Double, context).ok();
-        is_plain && constant.constant_bytes().is_some() && as_number() == Some(Typed::null(HiveType::Double))
+        is_plain && is_text_of_no_number(constant, context)
     };
     // Before Hive 4, `n = 'x'` is false and not NULL.
     if context.release < Release::Hive4 && operator == Operator::Eq && (is_no_number(&a, &b) || is_no_number(&b, &a)) {
@@ -88,6 +87,11 @@ fn comparison(mut call: Call, operator: Operator) -> Result<Typed> {
         return Err(call.wrong_arguments(format_args!("values of {} have no order", a.ty)));
     }
     compare(a, operator, b, call.context)
+}
+
+fn is_text_of_no_number(constant: &Typed, context: &CallContext) -> bool {
+    let as_number = || convert(constant.clone(), &HiveType::Double, context).ok();
+    constant.constant_bytes().is_some() && as_number() == Some(Typed::null(HiveType::Double))
 }
 
 /// Whether the release's check of type safety refuses the comparison.
@@ -199,6 +203,10 @@ fn in_list(call: Call) -> Result<Typed> {
     let value = items.remove(0);
     if let Some(row) = members(&value) {
         return row_in_list(row, items, context);
+    }
+    // Hive 4 leaves such items out, so that `n NOT IN ('', '1')` is not NULL.
+    if context.release == Release::Hive4 && value.ty.is_numeric() && value.expr.try_as_col().is_some() {
+        items.retain(|item| !is_text_of_no_number(item, context));
     }
     let value = if is_listed_as_text(&value, &items, context.release) {
         let as_text = |operand| convert(operand, &HiveType::String, context);

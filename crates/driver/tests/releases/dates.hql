@@ -1,0 +1,36 @@
+-- Reading dates, date patterns, and the time zone.
+create table texts (s string);
+insert into texts values ('2021-02-30'), ('2021-04-31 10:11:12'), ('2021-02-32'), ('2021-13-01'), ('2021-01-00'), ('2021-1-2'), ('1921-01-02x'), ('2021-01-02 10:11'), ('2021-01-02 1:2:3'), ('2021-01-02T10:11:12'), ('2021-01-02 25:61:61'), ('2021-01-02 10:11:12.1234567891'), ('2021-01-02 10:11:12+08:00'), ('2021-01-023'), ('20210102');
+select s, cast(s as date), cast(s as timestamp) from texts;
+select s, to_date(s), date_add(s, 1), datediff(s, '2021-01-01') from texts;
+select s, year(s), quarter(s), month(s), day(s), weekofyear(s) from texts;
+select s, hour(s), minute(s), second(s) from texts;
+select s, last_day(s), trunc(s, 'MM'), next_day(s, 'MO') from texts;
+select s, date_format(s, 'yyyy-MM-dd HH:mm:ss'), months_between(s, '2021-01-01') from texts;
+select s, unix_timestamp(s), unix_timestamp(s, 'yyyy-MM-dd') from texts;
+select s, from_utc_timestamp(s, 'Asia/Tokyo') from texts;
+select s, s = date '2021-01-02', s > timestamp '2021-01-02 00:00:00' from texts;
+create external table as_dates (d date) location '${home}/warehouse/texts';
+select * from as_dates;
+create external table as_timestamps (t timestamp) location '${home}/warehouse/texts';
+select * from as_timestamps;
+select date '2021-02-30';
+select timestamp '2021-02-30 01:02:03';
+
+create table t (i int, b bigint, d double, m decimal(10,3), ts timestamp, dt date, s string);
+insert into t values (7, 1609582272, 1609582272.5, 1.5, '2021-01-02 10:11:12.5', '2021-01-02', '0000-00-00');
+select cast(s as date), to_date(s), cast(concat(s, ' 00:00:00') as timestamp) from t;
+select hour(concat('10:11:1', i)), hour(dt) from t;
+select cast(b as timestamp), cast(i as timestamp), cast(d as timestamp), cast(m as timestamp) from t;
+select cast(ts as bigint), cast(ts as double), cast(ts as smallint), cast(ts as decimal(20,3)) from t;
+select cast(dt as int) from t;
+select ts = d, ts > b from t;
+select from_utc_timestamp(d, 'Asia/Tokyo'), to_utc_timestamp(b * 1000, 'Asia/Tokyo') from t;
+select from_unixtime(b), from_unixtime(b, 'yyyy-MM-dd u HH Z z') from t;
+select unix_timestamp(ts), unix_timestamp(dt), unix_timestamp(concat(i, '0102'), 'yyMMdd') from t;
+select date_format(ts, 'u EEE S z'), date_format(dt, 'HH Z'), date_format(ts, 'Q') from t;
+select ts + interval '100' day, ts + interval '6' month, dt + interval '200' day from t;
+select timestamp '2021-07-02 10:11:12.5' - ts from t;
+select sum(ts) from t;
+select datediff(dt, '0001-01-01'), date_add('1582-10-04', i) from t;
+select mask(dt), mask(dt, 'X', 'x', 'n', -1, 1, 5, 5, 99) from t;
