@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, test_kill_process};
@@ -39,6 +40,19 @@ fn wait_until(condition: impl Fn() -> bool) {
 
 fn pid_in(file: &Path) -> Option<Pid> {
     Pid::from_raw(fs::read_to_string(file).ok()?.strip_suffix('\n')?.parse().ok()?)
+}
+
+#[test]
+fn an_archive_is_unpacked_under_its_own_name() {
+    let mut session = TestSession::new();
+    fs::write(session.home().join("word"), "packed\n").unwrap();
+    assert!(
+        Command::new("tar").args(["-czf", "a.tar.gz", "word"]).current_dir(session.home()).status().unwrap().success()
+    );
+    let query = "select transform (1) using 'cat a.tar.gz/word' as w";
+    assert_eq!(session.run(&format!("add archive ${{home}}/a.tar.gz; {query}")), ["packed"]);
+    session.run("add archive ${home}/word");
+    assert!(session.error(query).contains("Cannot unpack word with tar"));
 }
 
 #[test]
