@@ -15,6 +15,8 @@ use crate::{Session, catalog, schema_file};
 #[derive(Default)]
 pub(super) struct Draft {
     databases: HashMap<String, Option<Database>>,
+    /// The databases that are not the real ones of their names, if there are any.
+    created: HashSet<String>,
     /// The databases that were dropped at some time, and so have none of their real tables.
     emptied: HashSet<String>,
     tables: HashMap<TableName, Option<Arc<Table>>>,
@@ -34,8 +36,8 @@ impl Draft {
         self.unknown_functions.clear();
     }
 
-    pub fn has_database(&self, name: &str) -> bool {
-        self.databases.contains_key(name)
+    pub fn creates_database(&self, name: &str) -> bool {
+        self.created.contains(name)
     }
 
     /// Whether the name no longer stands for the rows that it does in the real catalog.
@@ -104,9 +106,11 @@ impl Draft {
     pub async fn apply(&mut self, command: Command, session: &Session) -> Result<()> {
         let key = |function: &Function| format!("{}.{}", function.database, function.name);
         match command {
-            Command::CreateDatabase { database, .. } | Command::AlterDatabase(database) => {
+            Command::CreateDatabase { database, .. } => {
+                self.created.insert(database.name.clone());
                 self.databases.insert(database.name.clone(), Some(database));
             }
+            Command::AlterDatabase(database) => drop(self.databases.insert(database.name.clone(), Some(database))),
             Command::DropDatabase { name, cascade } => {
                 if !cascade && self.holds_tables(&name, session).await? {
                     return Err(Error::execution(format!("Database {name} is not empty")));

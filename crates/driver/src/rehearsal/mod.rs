@@ -99,7 +99,7 @@ impl Rehearsal {
             }
             Analyzed::Command(command) if changes_only_the_session(&command) => {
                 ddl::run(&command, self.session.warehouse().begin(), &mut self.session).await?;
-                let is_drafted = matches!(&command, Command::Use(database) if self.draft.has_database(database));
+                let is_drafted = matches!(&command, Command::Use(database) if self.draft.creates_database(database));
                 return Ok(if is_drafted { Verdict::Runs } else { Verdict::SetsUp });
             }
             Analyzed::Command(command) => self.draft.apply(command, &self.session).await?,

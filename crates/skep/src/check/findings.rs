@@ -32,7 +32,10 @@ pub(super) struct Findings {
 impl Findings {
     /// `statement` is the text that the error points into.
     pub fn error(&mut self, place: &Place, error: &Error, statement: &str) {
-        self.failing += usize::from(self.print(error.render_in_file(&place.file, place.line, statement)));
+        // Only a finding's first line starts at the margin.
+        let report =
+            error.render_in_file(&place.file, place.line, statement).replace("\n  ", "\n").replace('\n', "\n  ");
+        self.failing += usize::from(self.print(report));
     }
 
     pub fn say(&mut self, place: &Place, kind: &str, message: impl Display) {

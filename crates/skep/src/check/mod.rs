@@ -12,6 +12,7 @@ mod scripts;
 
 use std::path::PathBuf;
 
+use skep_config::keys;
 use skep_driver::{Rehearsal, Session};
 use skep_error::Result;
 
@@ -59,7 +60,9 @@ pub fn run(options: &Options) -> Outcome {
 }
 
 async fn check(options: &Options) -> Result<Outcome> {
-    let (home, settings) = crate::configure(options.start.assignments())?;
+    // A rehearsal commits nothing. This also keeps the queries of --against from taking locks in Hive's metastore.
+    let read_only = (keys::SKEP_READ_ONLY.name.to_owned(), "true".to_owned());
+    let (home, settings) = crate::configure(options.start.assignments().chain([read_only]))?;
     let scripts = files::scripts(&options.paths, &settings)?;
     let comparer = match &options.against {
         Some(address) => Some(Comparer::connect(address, settings.user(), options.writes, options.max_rows).await?),

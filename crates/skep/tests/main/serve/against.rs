@@ -39,3 +39,16 @@ fn reports_the_queries_whose_rows_differ_and_changes_nothing() {
     assert_eq!(home.query("show tables; select count(*) from digits"), "digits\nonly_here\n11\n");
     assert!(!home.path("ran").exists() && !server.home.path("ran").exists());
 }
+
+#[test]
+fn both_sides_use_a_database_that_the_script_has_named_in_ddl() {
+    let (server, home) = (Server::start(&[]), Home::new());
+    for home in [&server.home, &home] {
+        home.query("create database d; create table d.t as select 1 as a");
+    }
+    let script =
+        "create database if not exists d; alter database d set dbproperties ('a' = 'b'); use d; select a from t";
+    home.write("a.hql", script);
+    let run = home.run(&["check", "a.hql", "--against", &server.binary]);
+    assert!(run.stderr.ends_with("Same rows: 1. Different: 0. Not compared: 0.\n"), "{run:#?}");
+}
