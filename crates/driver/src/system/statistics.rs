@@ -80,7 +80,10 @@ fn figures(owner: i64, column: &ColumnStatistics) -> Row {
 fn bound<'a>(text: &'a str, ty: &HiveType) -> (Option<i64>, Option<f64>, Option<&'a str>) {
     let whole = match ty {
         HiveType::Float | HiveType::Double => return (None, text.parse().ok(), None),
-        HiveType::Decimal { .. } => return (None, None, Some(text)),
+        HiveType::Decimal { .. } => {
+            let shortest = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+            return (None, None, Some(shortest));
+        }
         HiveType::Date => text.parse::<NaiveDate>().ok().map(|date| date.to_epoch_days().into()),
         HiveType::Timestamp => {
             text.replace(' ', "T").parse::<NaiveDateTime>().ok().map(|time| time.and_utc().timestamp())

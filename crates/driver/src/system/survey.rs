@@ -8,6 +8,7 @@ use skep_error::Result;
 use skep_metastore::{
     ColumnStatistics, Database, Function, Parameters, Partition, StorageDescriptor, Table, TableName, partition_name,
 };
+use skep_warehouse::Seal;
 
 use crate::Session;
 use crate::access::{self, Visible};
@@ -103,13 +104,13 @@ impl SeenTable {
         let (mut statistics, mut partitions) = (Vec::new(), Vec::new());
         let wants = |extent| extents.contains(&extent);
         if wants(Extent::TableStatistics) && !table.is_view() {
-            statistics = metastore.column_statistics(&table, &[]).await?;
+            statistics = statistics_of(&table, &[], session).await?;
         }
         if (wants(Extent::Partitions) || wants(Extent::PartitionStatistics)) && table.is_partitioned() {
             for mut partition in metastore.partitions(&table).await? {
                 let name = partition_name(&table.partition_keys, &partition.values);
                 let statistics = match wants(Extent::PartitionStatistics) {
-                    true => metastore.column_statistics(&table, &partition.values).await?,
+                    true => statistics_of(&table, &partition.values, session).await?,
                     false => Vec::new(),
                 };
                 hide_stored_secrets(&mut partition.parameters, &mut partition.storage, settings);
@@ -119,6 +120,13 @@ impl SeenTable {
         hide_stored_secrets(&mut table.parameters, &mut table.storage, settings);
         Ok(Self { id, table, statistics, partitions })
     }
+}
+
+/// Without the seal, which is stored among them and is no column's.
+async fn statistics_of(table: &Table, partition: &[String], session: &Session) -> Result<Vec<ColumnStatistics>> {
+    let mut statistics = session.warehouse().metastore().column_statistics(table, partition).await?;
+    statistics.retain(|stored| stored.column != Seal::COLUMN);
+    Ok(statistics)
 }
 
 fn hide_secrets(parameters: &mut Parameters, settings: &Settings) {
