@@ -38,7 +38,8 @@ fn roles_locks_and_compactions_are_kept_and_no_secret_is_shown() {
         "create table t (a int) partitioned by (p string) stored as orc tblproperties ('transactional' = 'true');
          insert into t values (1, 'a'), (2, 'B'); delete from t where a = 1;
          alter table t partition (p = 'a') compact 'major' and wait;
-         create role r; grant r to user ann; grant select (a) on t to role r; lock table t shared",
+         create role r; grant r to user ann; grant select (a) on t to role r;
+         set hive.support.concurrency=true; lock table t shared",
     );
     assert_eq!(session.run("show partitions t"), ["p=B", "p=a"]);
     assert_eq!(session.run("select grantee, column_name from information_schema.column_privileges"), ["r\ta"]);

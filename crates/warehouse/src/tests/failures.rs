@@ -85,6 +85,9 @@ async fn observe(site: &Site) -> Vec<String> {
             seen.push(format!("{:?} {:?}", partition.storage.location, partition.parameters.get(NUM_ROWS)));
         }
     }
+    // As many as `reset` always ends with, so an event that is lost or repeated shifts them.
+    let (events, _) = metastore.notifications(metastore.log_extent().await.unwrap().last - 9, 9).await.unwrap();
+    seen.extend(events.iter().map(|event| format!("{} {}", event.event_type(), event.table().unwrap().name)));
     seen
 }
 

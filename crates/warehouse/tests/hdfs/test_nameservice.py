@@ -3,10 +3,10 @@
 import os
 import subprocess
 import tempfile
-import threading
 import time
 import unittest
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import ClassVar
@@ -170,14 +170,14 @@ class Nameservice(unittest.TestCase):
                 time.sleep(1)
                 self.switch(how)
 
-        switcher, outcomes = threading.Thread(target=fail_over), list[list[str]]()
-        switcher.start()
-        while switcher.is_alive():
+        switches, outcomes = self.enterContext(ThreadPoolExecutor()).submit(fail_over), list[list[str]]()
+        while not switches.done():
             numbers = [str(10 * len(outcomes) + number) for number in range(10)]
             script = "".join(f"insert into steady values ({number}); select {number};" for number in numbers)
             done = self.attempt(script)
             # A statement that was writing its files just then may fail, and says so.
             outcomes.append(numbers[: len(done.stdout.split()) + ("has committed" in done.stderr)])
+        switches.result()
         self.rows("insert into steady values (-1)")
         expected = ["-1", *(number for numbers in outcomes for number in numbers)]
         self.assertEqual(self.rows("select n from steady order by n"), expected)
