@@ -41,7 +41,8 @@ pub(super) fn check_listed(old: Option<&Table>, new: &Table, settings: &Settings
         (format.for_reading(), table.name.clone(), owns)
     };
     let Some(class) = new.storage_handler().filter(|_| old.map(reach) != Some(reach(new))) else { return Ok(()) };
-    let handler = storage_handler(class)?;
+    // Another engine's handler, such as Iceberg's, makes the server reach nothing.
+    let Ok(handler) = storage_handler(class) else { return Ok(()) };
     let (name, listed) = (handler.name_of(new)?, handler.allowed_tables());
     let covers = |entry: &str| entry.strip_suffix('*').map_or(entry == name, |start| name.starts_with(start));
     if settings.list(listed).any(covers) {

@@ -15,7 +15,7 @@ use crate::service::{Caller, Failure, Session, Statement};
 const PROXY_USER: &str = "hive.server2.proxy.user";
 const DATABASE: &str = "use:database";
 /// Clients choose their dialect by it.
-const HIVE_VERSION: &str = "4.0.1";
+pub(crate) const HIVE_VERSION: &str = "4.0.1";
 const MAX_NAME_LENGTH: i64 = 128;
 
 impl Handler {

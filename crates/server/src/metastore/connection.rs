@@ -8,20 +8,20 @@ use skep_warehouse::location;
 
 use super::names::check_catalog;
 use super::{Failure, Handler, Result, Routed};
+use crate::hs2::HIVE_VERSION;
 use crate::service::Caller;
 
-/// The release whose interface this is.
-const VERSION: &str = "4.0.1";
 /// The status of a server that is running.
 const ALIVE: i32 = 2;
 /// The settings that a client may change for its connection, without `hive.`, and the defaults of those that skep lacks.
-const OWN_SETTINGS: [(&str, &str); 6] = [
+const OWN_SETTINGS: [(&str, &str); 7] = [
     ("metastore.try.direct.sql", "true"),
     ("metastore.try.direct.sql.ddl", "true"),
     ("metastore.client.socket.timeout", "600s"),
     ("metastore.client.capability.check", "true"),
     ("metastore.partition.name.whitelist.pattern", ""),
     ("metastore.disallow.incompatible.col.type.changes", "true"),
+    ("metastore.expression.proxy", "org.apache.hadoop.hive.ql.optimizer.ppr.PartitionExpressionForMetastore"),
 ];
 
 impl Handler {
@@ -31,7 +31,7 @@ impl Handler {
                 self.become_user(&user).await?;
                 [groups, vec![user]].concat()
             },
-            GetVersion() => VERSION.into(),
+            GetVersion() => HIVE_VERSION.into(),
             GetStatus() => ALIVE,
             FlushCache() => (),
             GetConfigValue(name, default) => self.setting(&name)?.or(default).unwrap_or_default(),
@@ -44,6 +44,9 @@ impl Handler {
                 self.viewer.driver.apply_partition_rules()?;
             },
             GetDelegationToken(_, _) => Err::<String, _>(Error::unsupported("A delegation token"))?,
+            // There are none of either, but Hive's server does not start without the first answer, and polls for the second.
+            GetActiveResourcePlan(_) => Wrapped(()),
+            ScheduledQueryPoll(_) => Wrapped(()),
             GetCatalogs() => Wrapped(vec![CATALOG.into()]),
             GetCatalog(Wrapped(name)) => {
                 check_catalog(&name)?;

@@ -1,6 +1,8 @@
 //! Constraints.
 
 use skep_metastore::{Change, Constraint, ConstraintKind, ParentKey, Table, wire};
+use skep_syntax::ast::Expr;
+use skep_syntax::parse_expression;
 use skep_thrift::Message;
 use skep_thrift::metastore::{Constraints, Fault, ForeignKey, ForeignKeysRequest, Wrapped};
 
@@ -133,10 +135,17 @@ fn check_fits(table: &Table, new: &Constraint) -> Result<()> {
         format!("Primary key already exists for: {}", table.name)
     } else if new.columns.is_empty() && !matches!(new.kind, ConstraintKind::Check(_)) {
         format!("{} needs a column", new.kind.as_str())
+    } else if new.kind.expression().and_then(|text| parse_expression(text).ok()).as_ref().is_some_and(has_subquery) {
+        // It would run with the rights of whoever inserts.
+        format!("{} cannot hold a subquery", new.kind.as_str())
     } else {
         return Ok(());
     };
     Err(Failure::invalid(complaint))
+}
+
+fn has_subquery(expr: &Expr) -> bool {
+    expr.subquery().is_some() || expr.children().into_iter().any(has_subquery)
 }
 
 /// The name of the key that a foreign key refers to.

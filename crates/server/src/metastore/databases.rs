@@ -2,7 +2,7 @@
 
 use skep_analyzer::{Need, PlaceUse, check_object_name};
 use skep_error::Error;
-use skep_metastore::{Change, DEFAULT_DATABASE, Database, wire};
+use skep_metastore::{Change, DEFAULT_DATABASE, Database, PrincipalType, wire};
 use skep_thrift::Message;
 use skep_thrift::metastore::{self as thrift, DatabaseType, DropDatabaseRequest, Fault};
 
@@ -45,8 +45,11 @@ impl Handler {
         }
         let mut needs = new_places(&database, &Database::default());
         needs.extend(database.location.is_empty().then(|| Need::NewDatabase(database.name.clone())));
+        let user = self.settings().user();
+        // As for `ALTER DATABASE ... SET OWNER`.
+        let is_given_away = database.owner.get_or_insert_with(|| user.into()) != user;
+        needs.extend((is_given_away || database.owner_type != PrincipalType::User).then_some(Need::Admin));
         self.require("CREATEDATABASE", &needs).await?;
-        database.owner.get_or_insert_with(|| self.settings().user().into());
         self.commit(|transaction| transaction.create_database(database)).await
     }
 

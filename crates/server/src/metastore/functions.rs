@@ -57,6 +57,9 @@ impl Handler {
             if self.session().functions().of_class(class).is_none() || !resources.is_empty() {
                 self.settings().require(keys::SERVER_ALLOW_JAVA, "A function in Java")?;
             }
+            if !resources.is_empty() {
+                self.settings().require(keys::SERVER_ALLOW_RESOURCES, "USING JAR, FILE or ARCHIVE")?;
+            }
             needs.extend(resources.iter().map(|resource| Need::Place(resource.uri.clone(), PlaceUse::Files)));
         }
         self.require("CREATEFUNCTION", &needs).await?;

@@ -59,8 +59,14 @@ use crate::service::{Caller, Service, Viewer};
 /// How often a change is tried, while statements alter its table between the reading of it and the commit.
 const ATTEMPTS: usize = 8;
 /// What clients send on a timer. As with HiveServer2's polls, the audit log leaves these out.
-const POLLS: [&str; 5] =
-    ["heartbeat", "heartbeat_txn_range", "check_lock", "get_next_notification", "get_current_notificationEventId"];
+const POLLS: [&str; 6] = [
+    "heartbeat",
+    "heartbeat_txn_range",
+    "check_lock",
+    "get_next_notification",
+    "get_current_notificationEventId",
+    "scheduled_query_poll",
+];
 
 /// The encoded reply, and the exceptions that the call declares. `None` if the call is another module's.
 type Routed = Option<(Result<Vec<u8>>, &'static [Fault])>;

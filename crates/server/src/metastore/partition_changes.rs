@@ -6,7 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_analyzer::Need;
 use skep_error::Error;
-use skep_metastore::{Change, Parameters, Partition, Privilege, StorageDescriptor, Table, partition_values, wire};
+use skep_metastore::{
+    Change, FieldSchema, Parameters, Partition, Privilege, StorageDescriptor, Table, partition_values, wire,
+};
 use skep_thrift::Message;
 use skep_thrift::metastore::{
     self as thrift, AddPartitionsRequest, DropPartitionsRequest, EnvironmentContext, Fault, PartitionSpec, Wrapped,
@@ -317,7 +319,7 @@ impl Handler {
     }
 }
 
-/// For the places that `new` names, other than `allowed` and those that `model` does.
+/// For the places that `new` names, other than `allowed` and those that `model` does, and for a format of its own.
 fn needs_of(table: &Table, new: &Partition, model: &Partition, allowed: Option<&String>) -> Vec<Need> {
     let named = |partition: &Partition| files_named(&table.name, &partition.parameters, &partition.storage);
     let mut needs = named(new);
@@ -329,7 +331,16 @@ fn needs_of(table: &Table, new: &Partition, model: &Partition, allowed: Option<&
             .filter(|place| Some(*place) != allowed)
             .map(|place| relocation(&table.name, place)),
     );
+    // Other delimiters or columns would show one column's values under another's name, and so get round its privileges.
+    if ![&model.storage, &table.storage].iter().any(|known| is_read_alike(known, &new.storage)) {
+        needs.push(Need::TableOwner(table.name.clone()));
+    }
     needs
+}
+
+fn is_read_alike(a: &StorageDescriptor, b: &StorageDescriptor) -> bool {
+    (&a.input_format, &a.serde.library, &a.serde.parameters) == (&b.input_format, &b.serde.library, &b.serde.parameters)
+        && a.columns.iter().map(FieldSchema::to_column).eq(b.columns.iter().map(FieldSchema::to_column))
 }
 
 fn default_location(table: &Table, values: &[String]) -> Option<String> {

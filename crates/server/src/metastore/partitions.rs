@@ -4,8 +4,9 @@ use itertools::Itertools;
 use skep_analyzer::PartitionOrder;
 use skep_metastore::{PartitionList, Table, partition_name, partition_values, unescape_path_name, wire};
 use skep_thrift::metastore::{
-    self as thrift, Fault, PartialSpecRequest, PartitionSpec, PartitionSpecsByExprResult, PartitionValuesRequest,
-    PartitionsByExprRequest, PartitionsByExprResult, PartitionsByNamesRequest, Wrapped,
+    self as thrift, Fault, FilterMode, FilterSpec, PartialSpecRequest, PartitionSpec, PartitionSpecsByExprResult,
+    PartitionSpecsRequest, PartitionValuesRequest, PartitionsByExprRequest, PartitionsByExprResult,
+    PartitionsByNamesRequest, Wrapped,
 };
 use skep_thrift::{EncodedList, Message};
 
@@ -80,6 +81,7 @@ impl Handler {
                 let (choice, limit) = (Choice::Expression(&request.expression), request.limit.map(i32::from));
                 PartitionSpecsByExprResult { specs: self.specs(named!(request), choice, limit).await?, has_unknown: false }
             },
+            GetPartitionsWithSpecs(request) => Wrapped(self.projected(request).await?),
 
             GetPartitionNames(database, table, limit) => self.names((None, &database, &table), All, limit).await?,
             FetchPartitionNamesReq(request) => self.names(named!(request), All, request.limit).await?,
@@ -137,11 +139,21 @@ impl Handler {
 
     async fn specs(&self, named: Named<'_>, choice: Choice<'_>, limit: Option<i32>) -> Result<Vec<PartitionSpec>> {
         let table = self.readable(named).await?;
-        let partitions = self.list(&table, choice, limit).await?.into_partitions();
-        let list = Wrapped(partitions.iter().map(|partition| wire::write_partition(&table.name, partition)).collect());
-        let (database, table) = (table.name.database.clone(), table.name.name.clone());
-        let catalog = Some(thrift::CATALOG.into());
-        Ok(vec![PartitionSpec { database, table, list: Some(list), catalog, ..PartitionSpec::default() }])
+        Ok(as_specs(&table, self.list(&table, choice, limit).await?))
+    }
+
+    /// Gives every field, however few the client has asked for.
+    async fn projected(&self, request: PartitionSpecsRequest) -> Result<Vec<PartitionSpec>> {
+        let (table, FilterSpec { mode, filters }) = (self.readable(named!(request)).await?, request.filter);
+        let list = match mode {
+            Some(FilterMode::BY_NAMES) => self.list_named(&table, &filters).await?,
+            Some(FilterMode::BY_VALUES) => self.list(&table, Choice::Partial(&filters), None).await?,
+            _ => {
+                let all = filters.iter().map(|filter| format!("({filter})")).join(" and ");
+                self.list(&table, Choice::Filter(&all), None).await?
+            }
+        };
+        Ok(as_specs(&table, list))
     }
 
     /// Passes over a name that no partition has.
@@ -200,6 +212,14 @@ impl Handler {
         let rows = if request.distinct == Some(false) { rows.collect() } else { rows.unique().collect() };
         Ok(limited(rows, request.limit))
     }
+}
+
+fn as_specs(table: &Table, list: PartitionList) -> Vec<PartitionSpec> {
+    let partitions = list.into_partitions();
+    let list = Wrapped(partitions.iter().map(|partition| wire::write_partition(&table.name, partition)).collect());
+    let (database, table) = (table.name.database.clone(), table.name.name.clone());
+    let catalog = Some(thrift::CATALOG.into());
+    vec![PartitionSpec { database, table, list: Some(list), catalog, ..PartitionSpec::default() }]
 }
 
 fn partial(request: &PartialSpecRequest) -> Choice<'_> {

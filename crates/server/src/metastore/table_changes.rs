@@ -52,7 +52,10 @@ impl Handler {
 
     async fn create_table(&self, given: thrift::Table, constraints: Constraints) -> Result<()> {
         let mut table = self.read_table(given)?;
-        let database = self.database(None, &table.name.database).await?;
+        let database = match self.database(None, &table.name.database).await {
+            Err(Failure::Thrown(Fault::UnknownDB, error)) => return Err(Failure::Thrown(Fault::InvalidObject, error)),
+            found => found?,
+        };
         if self.find_table(&table.name).await?.is_some() {
             return Err(Failure::new(Fault::AlreadyExists, format!("Table {} already exists", table.name)));
         }
@@ -179,6 +182,9 @@ impl Handler {
         database_name(given.catalog.as_deref(), &given.database)?;
         let mut table = wire::read_table(given)?;
         self.note(&table.name);
+        if table.all_columns().any(|column| column.name.is_empty()) {
+            return Err(Failure::invalid("A column needs a name"));
+        }
         table.storage.location = table.storage.location.map(|given| self.stored_location(&given)).transpose()?;
         Ok(table)
     }

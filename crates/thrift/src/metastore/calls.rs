@@ -42,6 +42,8 @@ calls! {
     GetMetastoreDbUuid = "get_metastore_db_uuid" () -> String [Meta];
     FlushCache = "flushCache" () -> () [];
     GetDelegationToken = "get_delegation_token" (String, String) -> String [Meta];
+    GetActiveResourcePlan = "get_active_resource_plan" (Empty) -> Empty [Meta];
+    ScheduledQueryPoll = "scheduled_query_poll" (Empty) -> Empty [Meta];
     GetCatalogs = "get_catalogs" () -> Wrapped<Names> [Meta];
     GetCatalog = "get_catalog" (Wrapped<String>) -> Wrapped<Catalog> [NoSuchObject Meta];
 }
@@ -140,6 +142,7 @@ calls! {
         [Meta NoSuchObject];
     GetPartitionsSpecByExpr = "get_partitions_spec_by_expr" (PartitionsByExprRequest) -> PartitionSpecsByExprResult
         [Meta NoSuchObject];
+    GetPartitionsWithSpecs = "get_partitions_with_specs" (PartitionSpecsRequest) -> Wrapped<Vec<PartitionSpec>> [Meta];
     GetPartitionNames = "get_partition_names" (String, String, Limit) -> Names [NoSuchObject Meta];
     FetchPartitionNamesReq = "fetch_partition_names_req" (PartitionsRequest) -> Names [NoSuchObject Meta];
     GetPartitionNamesPs = "get_partition_names_ps" (String, String, Names, Limit) -> Names [Meta NoSuchObject];
@@ -219,7 +222,7 @@ calls! {
     DeletePartitionColumnStatistics = "delete_partition_column_statistics"
         (String, String, String, Option<String>, Option<String>) -> bool
         [NoSuchObject Meta InvalidObject InvalidInput];
-    UpdateTransactionStatistics = "update_transaction_statistics" (Empty) -> () [Meta];
+    UpdateTransactionStatistics = "update_transaction_statistics" (ChangedRows) -> () [Meta];
 }
 
 // Functions.

@@ -45,7 +45,7 @@ records! {
         9 parameters: Parameters, 10 view_original_text: Option<String>, 11 view_expanded_text: Option<String>,
         12 kind: Option<String>, 14 temporary: Option<bool>, 15 rewrite_enabled: Option<bool>,
         17 catalog: Option<String>, 18 owner_type: Option<PrincipalType>, 19 write_id: Option<i64>,
-        20 is_stats_compliant: Option<bool>, 21 statistics: Option<ColumnStatistics>,
+        21 statistics: Option<ColumnStatistics>,
         /// 1 is none, 2 read-only, 4 write-only and 8 both.
         22 access_type: Option<i8>,
         25 id: Option<i64>, 28 transaction: Option<i64>,
@@ -58,7 +58,7 @@ records! {
     Partition {
         1 values: Vec<String>, 2 database: String, 3 table: String, 4 create_time: i32, 5 last_access_time: i32,
         6 storage: Option<StorageDescriptor>, 7 parameters: Parameters, 9 catalog: Option<String>,
-        10 write_id: Option<i64>, 11 is_stats_compliant: Option<bool>, 12 statistics: Option<ColumnStatistics>,
+        10 write_id: Option<i64>, 12 statistics: Option<ColumnStatistics>,
     }
     /// Partitions, either with one storage descriptor between them or each with its own.
     PartitionSpec {

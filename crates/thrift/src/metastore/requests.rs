@@ -8,6 +8,7 @@ use crate::{EncodedList, enums, records};
 
 enums! {
     ClientCapability { INSERT_ONLY_TABLES = 2 }
+    FilterMode { BY_NAMES = 0, BY_VALUES = 1, BY_EXPR = 2 }
 }
 
 pub type ClientCapabilities = Wrapped<Vec<ClientCapability>>;
@@ -70,12 +71,15 @@ records! {
     }
     /// `expression` is a Java object, serialized by Kryo.
     PartitionsByExprRequest {
-        1 database: String, 2 table: String, 3 expression: Vec<u8>, 4 default_partition: Option<String>,
-        5 limit: Option<i16>, 6 catalog: Option<String>, 7 order: Option<String>,
+        1 database: String, 2 table: String, 3 expression: Vec<u8>, 5 limit: Option<i16>,
+        6 catalog: Option<String>, 7 order: Option<String>,
     }
     /// With `has_unknown`, the client must test the partitions itself.
     PartitionsByExprResult { 1 partitions: EncodedList, 2 has_unknown: bool }
     PartitionSpecsByExprResult { 1 specs: Vec<PartitionSpec>, 2 has_unknown: bool }
+    /// `filters` are names, the values of the leading keys, or conditions that must all hold.
+    FilterSpec { 7 mode: Option<FilterMode>, 8 filters: Vec<String> }
+    PartitionSpecsRequest { 1 catalog: Option<String>, 2 database: String, 3 table: String, 8 filter: FilterSpec }
     PartitionValuesRequest {
         1 database: String, 2 table: String, 3 keys: Vec<FieldSchema>, 4 distinct: Option<bool>,
         5 filter: Option<String>, 7 ascending: Option<bool>, 8 limit: Option<i64>, 9 catalog: Option<String>,

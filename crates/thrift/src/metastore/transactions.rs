@@ -8,9 +8,7 @@ use super::Parameters;
 use crate::{enums, records};
 
 enums! {
-    TransactionType {
-        DEFAULT = 0, REPL_CREATED = 1, READ_ONLY = 2, COMPACTION = 3, MATER_VIEW_REBUILD = 4, SOFT_DELETE = 5,
-    }
+    TransactionType { DEFAULT = 0, READ_ONLY = 2, COMPACTION = 3 }
     TransactionState { COMMITTED = 1, ABORTED = 2, OPEN = 3 }
     Operation { SELECT = 1, INSERT = 2, UPDATE = 3, DELETE = 4, UNSET = 5, NO_TXN = 6 }
     LockType { SHARED_READ = 1, SHARED_WRITE = 2, EXCLUSIVE = 3, EXCL_WRITE = 4 }
@@ -51,6 +49,7 @@ records! {
     }
     /// Of `get_max_allocated_table_write_id`, and with `write_id` of `seed_write_id`.
     WriteIdRequest { 1 database: String, 2 table: String, 3 write_id: Option<i64> }
+    ChangedRows { 1 table_id: i64, 2 inserted: i64, 3 updated: i64, 4 deleted: i64 }
     DynamicPartitions {
         1 transaction: i64, 2 write_id: i64, 3 database: String, 4 table: String, 5 partitions: Vec<String>,
         6 operation: Option<Operation>,
@@ -79,7 +78,7 @@ records! {
     CompactionRequest {
         1 database: String, 2 table: String, 3 partition: Option<String>, 4 kind: CompactionType,
         5 run_as: Option<String>, 6 properties: Option<Parameters>, 7 initiator: Option<String>,
-        8 initiator_version: Option<String>, 9 pool: Option<String>,
+        9 pool: Option<String>,
     }
     CompactionResponse { 1 id: i64, 2 state: String, 3 accepted: bool, 4 error: Option<String> }
     ShowCompactionsRequest {
