@@ -13,7 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,19 +106,26 @@ def all_rows(classpath: str, port: int) -> Timing:
 
 
 def all_rows_of_hive(command: str, home: Path, classpath: str, declare: str) -> Timing:
+    with hive_process(command, home, "hive.server2.thrift.port", f"hive.server2.thrift.bind.host={HOST}") as port:
+        jdbc(classpath, port, [declare])
+        return all_rows(classpath, port)
+
+
+@contextmanager
+def hive_process(command: str, home: Path, port_setting: str, host: str) -> Iterator[int]:
+    """Starts one of Hive's servers on a free port, and gives that."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    settings = [f"hive.server2.thrift.port={port}", f"hive.server2.thrift.bind.host={HOST}"]
+    settings = [f"{port_setting}={port}", host]
     arguments = [command, *(word for setting in settings for word in ["--hiveconf", setting])]
     environment = os.environ | {"SKEP_HOME": str(home)}
     with subprocess.Popen(arguments, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as hive:
         try:
             while not accepts(port):
                 if hive.poll() is not None:
-                    sys.exit(f"bench/run: HiveServer2 exited with {hive.returncode}")
+                    sys.exit(f"bench/run: {command} exited with {hive.returncode}")
                 time.sleep(0.5)
-            jdbc(classpath, port, [declare])
-            return all_rows(classpath, port)
+            yield port
         finally:
             hive.kill()
 

@@ -13,7 +13,7 @@ HOST = "127.0.0.1"
 
 class Server:
     def __init__(self, binary: Path, home: Path, *settings: str) -> None:
-        ports = ["hive.server2.thrift.port=0", "hive.server2.thrift.http.port=0"]
+        ports = ["hive.server2.thrift.port=0", "hive.server2.thrift.http.port=0", "hive.metastore.port=0"]
         command = [str(binary), "serve", *(f"--hiveconf={setting}" for setting in [*ports, *settings])]
         # The user's own hive-site.xml could point at a real metastore.
         environment = {k: v for k, v in os.environ.items() if k != "HIVE_CONF_DIR"} | {"SKEP_HOME": str(home)}
@@ -26,6 +26,8 @@ class Server:
                 raise OSError(f"skep serve did not start: {self.log.read_text()}")
             time.sleep(0.001)
         self.port, self.http_port = (int(json.loads(ready[0])[name].split(":")[1]) for name in ["binary", "http"])
+        # There is none over a remote metastore.
+        self.metastore_port = int(json.loads(ready[0]).get("metastore", ":0").split(":")[1])
 
     def metrics(self) -> dict[str, float]:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
