@@ -1,5 +1,6 @@
 //! Threads of a statement's own, so that the operating system can put short statements before long ones.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,23 +78,14 @@ impl Lane {
 }
 
 impl Drop for Lane {
+    /// If the server stops first, the threads end with the process. One that is still at work would panic if its
+    /// timers were shut down.
     fn drop(&mut self) {
-        let retired = Retired(self.runtime.take());
+        let Some(runtime) = self.runtime.take().map(ManuallyDrop::new) else { return };
         self.owner.spawn(async move {
             tokio::time::sleep(LINGER).await;
-            drop(retired);
+            ManuallyDrop::into_inner(runtime).shutdown_background();
         });
-    }
-}
-
-/// Dropping a runtime waits for its threads, which a task must not do.
-struct Retired(Option<Runtime>);
-
-impl Drop for Retired {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
     }
 }
 
