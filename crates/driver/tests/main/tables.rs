@@ -190,3 +190,17 @@ fn touch_takes_several_partitions() {
     assert_eq!([1, 2, 3].map(is_touched), [true, false, true]);
     assert!(session.error("alter table t touch partition (p = 2) partition (p = 4)").contains("Partition not found"));
 }
+
+#[test]
+fn an_overwrite_replaces_a_partition_whose_decimal_has_all_its_places() {
+    let mut session = TestSession::new();
+    session.run(
+        "create table t (a int) partitioned by (m decimal(4,2));
+         set hive.typecheck.on.insert=false;
+         insert into t partition (m = '1.50') values (1); insert into t partition (m = '2.00') values (1);
+         set hive.typecheck.on.insert=true;
+         insert overwrite table t partition (m) values (2, 1.5), (2, 2), (2, 3.1)",
+    );
+    assert_eq!(session.run("show partitions t"), ["m=1.50", "m=2.00", "m=3.1"]);
+    assert_eq!(session.run("select a from t"), ["2"; 3]);
+}

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use skep_error::{Code, Error, Result};
-use skep_metastore::{Change, DEFAULT_PARTITION, Partition, StorageDescriptor, Table, partition_name};
+use skep_metastore::{Change, DEFAULT_PARTITION, FieldSchema, Partition, StorageDescriptor, Table, partition_name};
+use skep_types::HiveType;
 
 use super::Planner;
 use crate::step::Step;
@@ -114,6 +115,23 @@ impl Planner<'_> {
     ) -> Result<HashMap<Vec<String>, Partition>> {
         let partitions = self.catalog.partitions_by_values(table, values).await?;
         Ok(partitions.into_iter().map(|partition| (partition.values.clone(), partition)).collect())
+    }
+
+    /// A write to `m=1.5` goes to `m=1.50` if the table has only that, or an overwrite would leave the old rows.
+    pub(super) async fn as_stored(&mut self, table: &Table, values: Vec<String>) -> Result<Vec<String>> {
+        let pad = |(value, key): (&String, &FieldSchema)| match (&key.ty, value.split_once('.').unwrap_or((value, "")))
+        {
+            (HiveType::Decimal { scale: scale @ 1.., .. }, (whole, places)) if value != DEFAULT_PARTITION => {
+                format!("{whole}.{places:0<0$}", usize::from(*scale))
+            }
+            _ => value.clone(),
+        };
+        let padded = Vec::from_iter(values.iter().zip(&table.partition_keys).map(pad));
+        if padded == values {
+            return Ok(values);
+        }
+        let stored = self.stored_partitions(table, &[values.clone(), padded.clone()]).await?;
+        Ok(if stored.contains_key(&padded) && !stored.contains_key(&values) { padded } else { values })
     }
 }
 

@@ -68,7 +68,7 @@ impl Planner<'_> {
         if write.partition.len() != table.partition_keys.len() {
             return Err(Error::semantic(format!("A write to {} needs a value for each partition column", table.name)));
         }
-        let target = writes.target(&table, write.partition);
+        let target = writes.target(&table, self.as_stored(&table, write.partition).await?);
         match table.is_transactional() {
             true => target.versions.writes.push((write.version, write.files)),
             false => target.files.extend(write.files),
