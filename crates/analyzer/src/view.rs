@@ -39,6 +39,21 @@ pub(crate) fn analyze_view(query: &ast::Query, context: &Context) -> Result<View
     Ok(ViewDefinition { columns, expanded_text })
 }
 
+/// Hive wraps a view that has a column list in a select of each column in turn, and there calls a window that has no
+/// alias `sum_window_0`, for one. `None` if the query has no such name.
+fn with_windows_by_position(mut query: ast::Query) -> Option<ast::Query> {
+    let ast::QueryBody::Select(select) = &mut query.body else { return None };
+    let mut found = false;
+    for (position, item) in select.items.iter_mut().enumerate() {
+        if let ast::ExprKind::Name(name) = &mut item.expr.kind
+            && name.text.rsplit_once("_window_").is_some_and(|(_, number)| number.parse::<u32>().is_ok())
+        {
+            (name.text, found) = (format!("_c{position}"), true);
+        }
+    }
+    found.then_some(query)
+}
+
 pub(crate) fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
@@ -69,8 +84,11 @@ impl Planner<'_> {
         // An error in the definition is for those who may read the view.
         self.note_relation(view, &Default::default())?;
         self.views.push(view.name.clone());
-        let planned = skep_syntax::parse_query(view.view_expanded_text.as_deref().unwrap_or_default())
-            .and_then(|query| self.within(Surroundings::default(), |planner| planner.subquery(&query)));
+        let mut plan = |query: &ast::Query| self.within(Surroundings::default(), |planner| planner.subquery(query));
+        let planned =
+            skep_syntax::parse_query(view.view_expanded_text.as_deref().unwrap_or_default()).and_then(|query| {
+                plan(&query).or_else(|error| with_windows_by_position(query).map_or(Err(error), |query| plan(&query)))
+            });
         self.views.pop();
         let mut relation = planned
             .map_err(|error| error.moved_to(span).with_hint(format!("in the definition of view {}", view.name)))?;
