@@ -95,6 +95,12 @@ impl Parts {
         Ok(locations.map(|location| self.listings[location].clone()).collect())
     }
 
+    /// Of the partitions that have been located.
+    pub fn take_values(&mut self) -> BTreeMap<TableName, Vec<Vec<String>>> {
+        let tables = std::mem::take(&mut self.tables).into_iter();
+        tables.map(|(name, known)| (name, known.places.into_keys().collect())).collect()
+    }
+
     pub fn into_listings(self) -> impl Iterator<Item = (String, Vec<DataFile>)> {
         self.listings.into_iter()
     }

@@ -46,7 +46,12 @@ pub(crate) fn prune(
 }
 
 /// The default partition's name stays itself in a string key, as in Hive, and is NULL in any other.
-fn key_column(partitions: &[Vec<String>], position: usize, ty: &HiveType, settings: &Settings) -> Result<ArrayRef> {
+pub(crate) fn key_column(
+    partitions: &[Vec<String>],
+    position: usize,
+    ty: &HiveType,
+    settings: &Settings,
+) -> Result<ArrayRef> {
     let default = settings.text(keys::EXEC_DEFAULT_PARTITION_NAME);
     let values = partitions.iter().map(|values| values.get(position).filter(|value| ty.is_text() || *value != default));
     let text: ArrayRef = Arc::new(values.collect::<BinaryViewArray>());

@@ -1,5 +1,7 @@
 //! What a statement's scans listed, so that its overwrites cannot destroy rows that were committed since.
 
+use std::collections::BTreeMap;
+
 use datafusion::logical_expr::TableScan;
 use skep_analyzer::HiveTable;
 use skep_config::Settings;
@@ -16,6 +18,8 @@ pub(crate) struct Reads {
     pub listings: Vec<(String, Vec<DataFile>)>,
     /// The scans of tables, with the filters that choose their partitions.
     pub scans: Vec<TableScan>,
+    /// The values of the partitions that were read, and maybe of others, as the catalog spells them.
+    pub partitions: BTreeMap<TableName, Vec<Vec<String>>>,
     /// Present if the statement fills a materialized view, which keeps a record of what was read.
     pub build: Option<Build>,
 }

@@ -12,7 +12,7 @@ use crate::reads::Reads;
 use crate::stages::{StagePlan, Task};
 use crate::stores::OpenInserts;
 use crate::writes::{run_puts, run_writes};
-use crate::{Output, Session, ddl, statistics, watch};
+use crate::{Output, Session, acid, ddl, statistics, watch};
 
 pub(crate) async fn run(
     mut plan: StagePlan,
@@ -74,7 +74,7 @@ async fn run_stages(
                 let counts = !matches!(&*destination, Destination::Table(target) if target.version.updates);
                 *output.modified_rows.get_or_insert(0) +=
                     files.iter().filter(|_| counts).map(|file| file.rows).sum::<u64>();
-                output.notices.push(declare_move(*destination, files, &reads, &mut transaction, session.settings()));
+                output.notices.push(declare_move(*destination, files, &reads, &mut transaction, session.settings())?);
                 has_changes = true;
             }
             // The files carry their statistics, and the commit adds them to the catalog with the move.
@@ -111,9 +111,9 @@ fn declare_move(
     reads: &Reads,
     transaction: &mut Transaction,
     settings: &Settings,
-) -> String {
+) -> Result<String> {
     let staged = |file: WrittenFile| StagedFile { path: file.path, rows: file.rows, number: file.number };
-    match destination {
+    Ok(match destination {
         Destination::Directory { path, local, .. } => {
             transaction.overwrite_directory(&path, files.into_iter().map(staged).collect());
             format!("Moving data to {}directory {path}", if local { "local " } else { "" })
@@ -129,7 +129,14 @@ fn declare_move(
             }
             let TableDestination { table, partition, overwrite, version, .. } = target;
             let in_full = |dynamic: &Vec<String>| partition.iter().flatten().chain(dynamic).cloned().collect();
-            let partitions: Vec<Vec<String>> = by_partition.keys().map(in_full).collect();
+            let mut partitions: Vec<Vec<String>> = by_partition.keys().map(in_full).collect();
+            if table.is_full_acid()
+                && !overwrite
+                && partition.iter().all(Option::is_none)
+                && let Some(read) = reads.partitions.get(&table.name)
+            {
+                acid::respell(&mut partitions, read, &table, version, settings)?;
+            }
             if overwrite && table.is_partitioned() {
                 reads.declare_partitions(&table.name, &partitions, transaction, settings);
             }
@@ -144,5 +151,5 @@ fn declare_move(
             }
             format!("Loading data to table {}", table.name)
         }
-    }
+    })
 }

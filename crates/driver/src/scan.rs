@@ -67,6 +67,7 @@ impl<'a> Scans<'a> {
 
     /// Lets commits go on.
     pub fn finish(mut self) -> Reads {
+        self.reads.partitions = self.parts.take_values();
         self.reads.listings.extend(self.parts.into_listings().chain(self.transactional.into_listings()));
         self.reads
     }
@@ -94,6 +95,7 @@ impl<'a> Scans<'a> {
         let source = source.downcast_ref::<HiveTable>().ok_or_else(|| Error::internal("a scan of no table"))?;
         let (table, settings) = (&source.table, self.session.settings());
         let unpruned = scan.clone();
+        self.snapshot.fix_moment(table).await?;
         let parts = self.parts.of(&mut scan, source, usages, self.session).await?;
         let (mut parts, bucketings): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let store = crate::stores::bind(&scan, source, settings)?;

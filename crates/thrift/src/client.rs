@@ -94,16 +94,12 @@ impl Client {
     /// The arguments are numbered from 1. An error means that no answer came, so the call may have been made or not,
     /// and the client is of no more use.
     pub async fn call(&mut self, method: &str, arguments: &[&dyn Argument]) -> Result<Reply> {
-        self.call_encoded(method, &Self::encode(arguments)).await
+        let mut encoded = Vec::new();
+        (1..).zip(arguments).for_each(|(id, argument)| argument.write_argument(id, &mut encoded));
+        self.call_encoded(method, &encoded).await
     }
 
-    /// For [`call_encoded`](Self::call_encoded), where a call is made by another task or more than once.
-    pub fn encode(arguments: &[&dyn Argument]) -> Vec<u8> {
-        let mut out = Vec::new();
-        (1..).zip(arguments).for_each(|(id, argument)| argument.write_argument(id, &mut out));
-        out
-    }
-
+    /// For a call that is made by another task, or more than once.
     pub async fn call_encoded(&mut self, method: &str, arguments: &[u8]) -> Result<Reply> {
         if std::mem::replace(&mut self.is_broken, true) {
             return Err(Error::new(ErrorKind::NotConnected, "An earlier call on the connection did not end"));
@@ -144,7 +140,7 @@ impl Reply {
     }
 
     /// The declared exception, if there is one: its number among the call's, and the text in its first field.
-    pub fn thrown(&self) -> Result<Option<(i16, String)>> {
+    fn thrown(&self) -> Result<Option<(i16, String)>> {
         let Message { kind, mut fields, .. } = Message::parse(&self.0)?;
         let (REPLY, Some((number @ 1.., Type::STRUCT))) = (kind, fields.next_field()?) else { return Ok(None) };
         let text =
@@ -163,11 +159,6 @@ impl Reply {
     /// For a call of the metastore, whose exceptions are known.
     pub fn decode<C: Call>(&self) -> std::result::Result<C::Returned, Failure> {
         C::decode(&Message::parse(&self.0)?)
-    }
-
-    /// For a call that returns nothing, or nothing of interest.
-    pub fn succeeded(&self) -> Result<()> {
-        self.returned::<Option<bool>>().map(drop)
     }
 }
 
@@ -216,7 +207,7 @@ mod tests {
     async fn an_exception_leaves_the_connection_usable() {
         let mut client = connect().await;
         let unknown = client.call("subtract", &[]).await.unwrap();
-        assert!(unknown.is_unknown_method() && unknown.succeeded().is_err() && client.is_usable().await);
+        assert!(unknown.is_unknown_method() && unknown.returned::<i32>().is_err() && client.is_usable().await);
         assert_eq!(client.call("add", &[&2, &None::<i32>, &3]).await.unwrap().returned::<i32>().unwrap(), 5);
         assert_eq!(client.call("quit", &[]).await.err().unwrap().kind(), ErrorKind::UnexpectedEof);
     }

@@ -6,7 +6,7 @@ use std::thread::available_parallelism;
 
 use parking_lot::Mutex;
 use skep_error::{Error, Result};
-use skep_metastore::{CatalogTransaction, FieldSchema, Moment, Table, TableName, WriteIds, unescape_path_name};
+use skep_metastore::{CatalogTransaction, FieldSchema, Moment, Remote, Table, TableName, WriteIds, unescape_path_name};
 use tokio::sync::OnceCell;
 
 use crate::archive::Inside;
@@ -63,14 +63,24 @@ impl Snapshot {
         self.0.unfinished.causes()
     }
 
+    /// Call it before reading a table's partitions. A remote metastore's other clients do not wait for the snapshot,
+    /// and a write that counted would otherwise lack the partitions that it had added since.
+    pub async fn fix_moment(&self, table: &Table) -> Result<()> {
+        self.moment(table).await.map(drop)
+    }
+
+    async fn moment(&self, table: &Table) -> Result<Option<(&Remote, Arc<Moment>)>> {
+        let remote = self.0.warehouse.metastore.remote().filter(|_| table.is_transactional() && !table.temporary);
+        let Some(remote) = remote else { return Ok(None) };
+        Ok(Some((remote, Arc::clone(self.0.moment.get_or_try_init(|| remote.moment()).await?))))
+    }
+
     /// The writes to a transactional table that count. All its tables are seen as of one moment.
     pub async fn write_ids(&self, table: &Table) -> Result<WriteIds> {
-        let metastore = &self.0.warehouse.metastore;
-        let Some(remote) = metastore.remote().filter(|_| !table.temporary) else {
-            return metastore.write_ids(table).await;
-        };
-        let moment = self.0.moment.get_or_try_init(|| remote.moment()).await?;
-        remote.write_ids(&table.name, Arc::clone(moment)).await
+        match self.moment(table).await? {
+            Some((remote, moment)) => remote.write_ids(&table.name, moment).await,
+            None => self.0.warehouse.metastore.write_ids(table).await,
+        }
     }
 
     /// The files under a location in the order of their paths, subdirectories included and hidden names left out. As

@@ -98,12 +98,11 @@ async fn compact(
             _ if session.control().is_cancelled() => return Err(Error::cancelled()),
             CompactionState::Initiated if works(session) => compaction::compact(&queued, session).await?,
             CompactionState::Initiated | CompactionState::Working => tokio::time::sleep(POLL).await,
-            CompactionState::ReadyForCleaning | CompactionState::Succeeded => {
-                // The compaction has succeeded, and whatever cleans next will try again.
+            CompactionState::ReadyForCleaning | CompactionState::Succeeded | CompactionState::Refused => {
+                // Nothing is left to compact, and whatever cleans next will try again.
                 let _ = session.warehouse().clean().await;
                 break;
             }
-            CompactionState::Refused => break,
             CompactionState::Failed | CompactionState::Aborted | CompactionState::NotInitiated => {
                 let reason = queued.error.unwrap_or_else(|| queued.state.as_str().into());
                 return Err(Error::execution(format!("Compaction {id} did not finish: {reason}")));

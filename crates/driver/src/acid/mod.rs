@@ -8,6 +8,7 @@ mod ingest;
 mod listing;
 mod locking;
 mod show;
+mod spelling;
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -28,6 +29,7 @@ pub(crate) use self::copy::files_to_export;
 pub use self::ingest::{Receipt, RecordFormat, Stream, StreamOptions};
 pub(crate) use self::listing::Listings;
 pub(crate) use self::show::{describe, explain_locks};
+pub(crate) use self::spelling::respell;
 use crate::{Output, Session};
 
 /// A shorter `hive.txn.timeout` would have the heartbeat take the catalog's lock all the time.

@@ -19,6 +19,7 @@ pub(super) async fn declare(
     let snapshot = session.warehouse().snapshot(std::slice::from_ref(&table.name)).await?;
     // Statistics must describe the files that are listed, so the table is read again under the snapshot.
     let table = metastore.table(&table.name).await?.filter(|now| now.id == table.id).unwrap_or_else(|| table.clone());
+    snapshot.fix_moment(&table).await?;
     let all = metastore.partition_values(&table).await?;
     let chosen = partitions::matching(&table, &all, &PartitionFilter::matching(wanted), session.settings())?;
     let partitions = metastore.partitions_by_values(&table, &chosen).await?;

@@ -84,6 +84,64 @@ fn the_files_of_open_and_aborted_transactions_do_not_count() {
 }
 
 #[test]
+fn a_base_that_hive_2_compacted_may_hold_updates() {
+    let mut session = TestSession::new();
+    session.run(&format!("create table t (a int, b string, c int) {FULL}"));
+    place(&session, "hive2", "t");
+    assert_eq!(session.run("select a, b from t order by a"), ["1\ta", "2\tu"]);
+    assert_eq!(session.run("delete from t where a = 1; select a, b from t"), ["2\tu"]);
+    assert_eq!(session.run("alter table t compact 'major'; select a, b from t"), ["2\tu"]);
+}
+
+#[test]
+fn a_base_that_hive_3_compacted_counts_although_its_last_write_was_aborted() {
+    let mut session = TestSession::new();
+    session.run(&format!("create table t (a int, b string) {FULL}; create table source like t"));
+    session.run("insert into source values (1, 'kept'); insert into source values (2, 'kept')");
+    session.run("alter table source compact 'major'");
+    let runtime = skep_driver::runtime().unwrap();
+    let metastore = runtime.block_on(Metastore::open(Home::new(session.home()).metastore_path())).unwrap();
+    let table = runtime.block_on(metastore.table(&TableName::new("default", "t"))).unwrap().unwrap();
+    let (kind, timeout) = (TransactionKind::Write, Duration::from_secs(600));
+    let new = NewTransaction { kind, user: "hive".into(), host: "elsewhere".into(), timeout, locks: Vec::new() };
+    let (aborted, _) = runtime.block_on(metastore.open_transaction(&new, &[(&table, 2)])).unwrap();
+    runtime.block_on(metastore.abort_transaction(aborted)).unwrap();
+
+    let (warehouse, count) = (session.home().join("warehouse"), "select count(*) from t where b = 'kept'");
+    let compacted = fs::read_dir(warehouse.join("source")).unwrap().next().unwrap().unwrap().path();
+    fs::rename(compacted, warehouse.join("t/base_0000003")).unwrap();
+    assert_eq!(session.run(count), ["0"], "without the marker it is an overwrite's");
+    let marker = r#"{"thisFileVersion":"0","dataFormat":"compacted"}"#;
+    fs::write(warehouse.join("t/base_0000003/_metadata_acid"), marker).unwrap();
+    assert_eq!(session.run(count), ["2"]);
+    session.run("delete from t where a = 1; alter table t compact 'major'");
+    assert_eq!((session.run(count), directories(&session, "t")), (vec!["1".into()], "base_4".into()));
+}
+
+#[test]
+fn changed_rows_stay_in_a_partition_that_is_spelled_otherwise() {
+    let mut session = TestSession::new();
+    session.run(&format!(
+        "create table t (a int, b string) partitioned by (p int, d decimal(4, 2)) {FULL};
+         set hive.typecheck.on.insert=false;
+         insert into t partition (p = '01', d = '2.50') values (1, 'new'), (2, 'new'), (3, 'new');
+         set hive.typecheck.on.insert=true;
+         update t set b = 'updated' where a = 1;
+         delete from t where p = 1 and a = 2;
+         merge into t using (select 3 as a union all select 4) s on t.a = s.a
+         when matched then update set b = 'merged' when not matched then insert values (s.a, 'added', 1, 2.5)"
+    ));
+    let (all, rows) = ("select a, b from t order by a", ["1\tupdated", "3\tmerged", "4\tadded"]);
+    assert_eq!(session.run(all), rows);
+    assert_eq!(session.run("show partitions t"), ["p=01/d=2.50"]);
+
+    session.run("insert into t values (5, 'twin', 1, 2.5)");
+    let refusal = session.error("delete from t where a = 1");
+    assert!(refusal.contains("p=01/d=2.50 and p=1/d=2.5 of default.t have equal values"), "{refusal}");
+    assert_eq!(session.run(all), [&rows[..], &["5\ttwin"]].concat());
+}
+
+#[test]
 fn compaction_keeps_the_rows_their_ids_and_the_statistics() {
     let mut session = TestSession::new();
     session.run(&format!(

@@ -30,7 +30,7 @@ impl Deletes {
         let mut deletes = Self { rows: BTreeMap::new(), invalid: versions.invalid.clone() };
         for file in &versions.deletes {
             let (bytes, path, size) = (crate::open_file(file)?, file.path.to_string_lossy(), versions.size_of(file)?);
-            check_operation(&EventSummary::read(bytes.clone(), &path, size)?, DELETE_EVENT, &path)?;
+            check_operation(&EventSummary::read(bytes.clone(), &path, size)?, &[DELETE_EVENT], &path)?;
             let batches = format.read(ReadRequest {
                 file: bytes,
                 path: path.into_owned(),
@@ -106,14 +106,13 @@ fn find_each(rows: &[i64], offset: i64, deleted: &[i64], found: impl FnMut(usize
 }
 
 /// Before Hive 3 a delta mixed inserts, updates and deletes.
-pub(super) fn check_operation(summary: &EventSummary, operation: i32, path: &str) -> Result<()> {
-    let expected = i64::from(operation);
+pub(super) fn check_operation(summary: &EventSummary, expected: &[i32], path: &str) -> Result<()> {
     match summary.range(EventField::Operation) {
         _ if summary.rows == 0 => Ok(()),
         _ if !summary.has_events => {
             Err(Error::io("read", path, "it is named like a file of events, and holds bare rows"))
         }
-        Some(found) if found != (expected..=expected) => {
+        Some(found) if !found.clone().all(|one| expected.iter().any(|allowed| i64::from(*allowed) == one)) => {
             Err(Error::unsupported(format_args!("The mix of events in {path}"))
                 .with_hint("it is in Hive 2's layout: have that Hive run a major compaction"))
         }

@@ -19,6 +19,8 @@ use super::deletes::{Deletes, check_operation};
 use super::ids::{Ids, Numbering};
 use super::{FLUSH_LENGTH, Versions};
 
+const UPDATE_EVENT: i32 = 1;
+
 impl Versions {
     /// The index by which a request asks for `ROW__ID`. The one before it is for positions.
     pub(crate) fn row_id_column(format: &FormatSpec) -> usize {
@@ -48,7 +50,11 @@ impl Versions {
             }
             None => {
                 let summary = EventSummary::read(request.file.clone(), &request.path, request.size)?;
-                check_operation(&summary, INSERT_EVENT, &request.path)?;
+                // Hive 2's compactor keeps the last event of each row, which may be an update.
+                let is_base =
+                    file.path.iter().nth_back(1).is_some_and(|name| name.as_encoded_bytes().starts_with(b"base_"));
+                let expected: &[_] = if is_base { &[INSERT_EVENT, UPDATE_EVENT] } else { &[INSERT_EVENT] };
+                check_operation(&summary, expected, &request.path)?;
                 Numbering::of(&summary)
             }
         };

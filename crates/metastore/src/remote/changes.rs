@@ -34,9 +34,13 @@ impl Pending {
         let (puts, drops) = (std::mem::take(&mut self.puts), std::mem::take(&mut self.drops));
         self.script.must_finish |= !puts.is_empty() && !drops.is_empty();
         for (table, puts) in puts.into_values() {
-            for puts in Vec::from_iter(puts.into_values()).chunks(batch) {
-                self.stage().push(Edit::PutPartitions { table: table.clone(), puts: puts.into() });
-            }
+            // Hive's cleaner looks only in partitions. Files elsewhere would count once it had forgotten their abort.
+            let is_announced = |edit: &Edit| matches!(edit, Edit::Announce { table: written, .. } if *written == table);
+            let adds_first = self.script.before.iter().any(is_announced);
+            let (first, rest): (Vec<_>, Vec<_>) = puts.into_values().partition(|put| adds_first && put.old.is_none());
+            let edit = |puts: &[Put]| Edit::PutPartitions { table: table.clone(), puts: puts.into() };
+            self.script.before.extend(first.chunks(batch).map(edit));
+            self.stage().extend(rest.chunks(batch).map(edit));
         }
         for (table, partitions) in drops.into_values() {
             for partitions in partitions.chunks(batch) {
@@ -135,7 +139,10 @@ impl Draft {
                 }
                 self.measure(&table, partition.as_ref(), statistics.clone())
             }
-            Change::RecordEvent { table, event } => self.record_event(table, event),
+            Change::RecordEvent { table, event } => {
+                let table = Identity::of(&self.existing(table).await?.table);
+                self.record_event(table, event)
+            }
             Change::SetDerivation { .. } => Err(unsupported_derivation()),
             // A transaction that has written ends with the script, and any other with its statement.
             Change::EndTransaction(_) => Ok(()),
@@ -308,8 +315,8 @@ impl Draft {
         Ok(())
     }
 
-    fn record_event(&mut self, table: &TableName, event: &TableEvent) -> Result<()> {
-        let (table, transaction) = (table.clone(), self.transaction());
+    fn record_event(&mut self, table: Identity, event: &TableEvent) -> Result<()> {
+        let transaction = self.transaction();
         let script = &mut self.pending.script;
         match *event {
             TableEvent::Written(ref writes) => {
@@ -322,7 +329,7 @@ impl Draft {
             }
             TableEvent::Cleaned(compaction) => script.after.push(Edit::Cleaned(compaction)),
             TableEvent::RaiseWatermark(write_id) if transaction.is_err() && self.remote.release > Release::Two => {
-                script.before.push(Edit::SeedWriteId { table, write_id });
+                script.before.push(Edit::SeedWriteId { table: table.name, write_id });
             }
             // The server has given out the write id, and a compaction's cleaning finds what is obsolete.
             TableEvent::RaiseWatermark(_) | TableEvent::Obsolete { .. } => {}

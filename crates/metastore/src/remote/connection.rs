@@ -2,10 +2,11 @@
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{fmt, io};
 
+use parking_lot::Mutex;
 use skep_auth::KerberosClient;
 use skep_config::{Settings, keys};
 use skep_error::{Error, Result};
@@ -129,7 +130,9 @@ impl Connections {
                 return Err(Error::execution(format!("{sasl} needs {principal}")));
             }
             true => Login::Kerberos { client: KerberosClient::with_servers_keytab(settings), service },
-            false => Login::Plain { user: settings.user().into(), is_framed: settings.flag(keys::METASTORE_FRAMED) },
+            false => {
+                Login::Plain { user: super::hadoop_user(settings), is_framed: settings.flag(keys::METASTORE_FRAMED) }
+            }
         };
         let timeout = settings.period(keys::METASTORE_CLIENT_TIMEOUT);
         Ok(Self(Arc::new(Servers {
@@ -181,7 +184,7 @@ impl Servers {
             let (server, mut client) = self.take().await?;
             let cause = match client.call_encoded(method, arguments).await {
                 Ok(reply) => {
-                    let mut idle = self.idle();
+                    let mut idle = self.idle.lock();
                     if idle.len() < MOST_IDLE {
                         idle.push((server, client));
                     }
@@ -190,7 +193,7 @@ impl Servers {
                 Err(cause) => cause,
             };
             // The others to that server have most likely been lost with it.
-            self.idle().retain(|(other, _)| *other != server);
+            self.idle.lock().retain(|(other, _)| *other != server);
             self.preferred.store(server + 1, Ordering::Relaxed);
             attempts -= 1;
             if attempts == 0 {
@@ -200,13 +203,9 @@ impl Servers {
         }
     }
 
-    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<(usize, Client)>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     async fn take(&self) -> Result<(usize, Client)> {
         loop {
-            let Some((server, mut client)) = self.idle().pop() else { break };
+            let Some((server, mut client)) = self.idle.lock().pop() else { break };
             if client.is_usable().await {
                 return Ok((server, client));
             }

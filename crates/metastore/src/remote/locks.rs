@@ -3,17 +3,18 @@
 use std::time::{Duration, Instant};
 
 use skep_error::{Error, Result};
-use skep_thrift::metastore::calls::{self, CheckLock, ShowLocks};
+use skep_thrift::metastore::calls::{self, CheckLock, ShowLocks, UpdateTransactionStatistics};
 use skep_thrift::metastore::{
-    LockComponent, LockInfo, LockLevel, LockRequest, LockState, LockType, Operation, ShowLocksRequest, Wrapped,
+    ChangedRows, LockComponent, LockInfo, LockLevel, LockRequest, LockState, LockType, Operation, ShowLocksRequest,
+    Wrapped,
 };
 
-use super::Remote;
 use super::connection::Answer;
+use super::script::Identity;
 use super::transactions::AGENT;
+use super::{Release, Remote, absent_if_unknown};
 use crate::{
-    HeldLock, Lock, LockMode, NewTransaction, PartitionWrite, QueuedLock, TableName, TransactionKind,
-    TransactionStatus, WriteKind,
+    HeldLock, Lock, LockMode, NewTransaction, PartitionWrite, QueuedLock, TransactionKind, TransactionStatus, WriteKind,
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -71,14 +72,20 @@ impl Remote {
 
     /// From this the server finds conflicts, and keeps an aborted transaction in mind until its files are gone. It
     /// learns it from a request for locks, whether or not they are granted.
-    pub(super) async fn announce(&self, transaction: i64, table: &TableName, writes: &[PartitionWrite]) -> Answer<()> {
+    pub(super) async fn announce(&self, transaction: i64, table: &Identity, writes: &[PartitionWrite]) -> Answer<()> {
         let written = |PartitionWrite { partition, kind, .. }: &PartitionWrite| {
-            let lock = Lock::on(table, Some(partition.clone()).filter(|name| !name.is_empty()), LockMode::SharedRead);
+            let lock =
+                Lock::on(&table.name, Some(partition.clone()).filter(|name| !name.is_empty()), LockMode::SharedRead);
             component(&lock, if *kind == WriteKind::Insert { Operation::INSERT } else { Operation::UPDATE })
         };
         for batch in writes.chunks(self.batch) {
             let request = request(transaction, batch.iter().map(written).collect(), &self.user, AGENT);
             self.connections.ask::<calls::Lock>((request,)).await?;
+        }
+        // Hive 4 adds to a materialized view, and does not build it anew, unless it has been told of a deleted row.
+        if self.release == Release::Four && table.id > 0 && writes.iter().any(|write| write.kind != WriteKind::Insert) {
+            let rows = ChangedRows { table_id: table.id, deleted: 1, ..ChangedRows::default() };
+            absent_if_unknown(self.connections.ask::<UpdateTransactionStatistics>((rows,)).await)?;
         }
         Ok(())
     }

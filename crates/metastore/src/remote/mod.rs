@@ -19,9 +19,9 @@ mod statistics;
 mod transactions;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use skep_config::{Settings, keys};
 use skep_error::Result;
 use skep_thrift::metastore::calls::{GetConfigValue, GetDatabaseReq, GetMetastoreDbUuid};
@@ -84,7 +84,7 @@ impl Remote {
             connections,
             release,
             roots: Default::default(),
-            user: settings.user().into(),
+            user: hadoop_user(settings),
             batch: settings.integer(keys::METASTORE_BATCH_SIZE).clamp(1, i16::MAX.into()) as usize,
             longest_lock_wait: settings.period(keys::LOCK_SLEEP).saturating_mul(retries),
             writers: Mutex::default(),
@@ -117,6 +117,11 @@ impl Remote {
         &self.identity
     }
 
+    /// Whether the Hive that shares it is older than 4, and so must be given files that it can read.
+    pub fn is_old(&self) -> bool {
+        self.release < Release::Four
+    }
+
     /// The server's `hive.metastore.warehouse.dir`.
     pub fn root(&self) -> &str {
         &self.roots[0]
@@ -138,6 +143,11 @@ impl Remote {
             _ => database.location.clone(),
         }
     }
+}
+
+/// Who this process is to Hadoop's services, where they take its word.
+fn hadoop_user(settings: &Settings) -> String {
+    settings.get("env:HADOOP_USER_NAME").unwrap_or(settings.user()).into()
 }
 
 /// Puts a path that names no file system, or no host, on that of the location `beside`.

@@ -110,14 +110,15 @@ fn placed(mut placements: Placements, partitions: Vec<Partition>) -> Placements 
 fn terms(key: &FieldSchema, filter: &KeyFilter) -> Vec<String> {
     // The grammar has no escapes that all releases read alike.
     let quoted = |text: &String| (!text.is_empty() && !text.contains(['"', '\\', '\n'])).then(|| format!("\"{text}\""));
-    let any_of = |values: Vec<String>| {
-        let alternatives: Vec<_> = values.iter().map(|value| format!("{} = {value}", key.name)).collect();
-        (1..=MOST_LISTED).contains(&values.len()).then(|| format!("({})", alternatives.join(" or ")))
-    };
+    let any_of =
+        |terms: Vec<String>| (1..=MOST_LISTED).contains(&terms.len()).then(|| format!("({})", terms.join(" or ")));
+    let is_text = |text| Some(format!("{} = {}", key.name, quoted(text)?));
+    // Hive 4 answers `=` from the partitions' names, and so misses `p=01`.
+    let is_number = |number| format!("({0} >= {number} and {0} <= {number})", key.name);
     match filter {
         _ if !key.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => Vec::new(),
-        KeyFilter::Texts(texts) => Vec::from_iter(texts.iter().map(quoted).collect::<Option<_>>().and_then(any_of)),
-        KeyFilter::Integers(numbers) => Vec::from_iter(any_of(numbers.iter().map(i64::to_string).collect())),
+        KeyFilter::Texts(texts) => Vec::from_iter(texts.iter().map(is_text).collect::<Option<_>>().and_then(any_of)),
+        KeyFilter::Integers(numbers) => Vec::from_iter(any_of(numbers.iter().map(is_number).collect())),
         KeyFilter::Between { low, high } => {
             // The server's database orders letters by its own collation.
             let bound = |(operator, bound): (_, &String)| {
@@ -141,7 +142,7 @@ mod tests {
         let between = |low: &str, high: &str| KeyFilter::Between { low: low.into(), high: high.into() };
         assert_eq!(sent(KeyFilter::Texts(vec!["a".into(), "it's".into()])), r#"(ds = "a" or ds = "it's")"#);
         assert_eq!(sent(KeyFilter::Texts(vec!["a".into(), "\" or 1".into()])), "");
-        assert_eq!(sent(KeyFilter::Integers(vec![-3])), "(ds = -3)");
+        assert_eq!(sent(KeyFilter::Integers(vec![-3])), "((ds >= -3 and ds <= -3))");
         assert_eq!(sent(between("2024-01-01", "")), r#"ds >= "2024-01-01""#);
         assert_eq!(sent(between("a", "2025")), r#"ds <= "2025""#);
     }

@@ -49,7 +49,7 @@ pub(super) enum Edit {
     },
     /// Says where the transaction is about to put files.
     Announce {
-        table: TableName,
+        table: Identity,
         writes: Vec<PartitionWrite>,
     },
     SeedWriteId {

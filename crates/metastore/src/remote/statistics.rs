@@ -71,7 +71,11 @@ impl Remote {
         for (partition, _) in self.statistics_of_all(table).await.map_err(Setback::Unanswered)? {
             let arguments =
                 (table.name.database.clone(), table.name.name.clone(), partition, None, Some(ENGINE.into()));
-            found(self.connections.ask::<DeletePartitionColumnStatistics>(arguments).await)?;
+            match found(self.connections.ask::<DeletePartitionColumnStatistics>(arguments).await) {
+                // Hive 4 refuses it for these, and does not mind what is left behind.
+                Err(Setback::Thrown(_)) if table.is_transactional() => break,
+                answer => answer?,
+            };
         }
         Ok(())
     }

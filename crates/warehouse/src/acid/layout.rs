@@ -1,13 +1,18 @@
 //! The names of a transactional table's directories, and Hive's rule for which of them a reader takes.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use skep_error::Result;
 use skep_metastore::{Version, WriteIds, WriteKind};
 
-use crate::DataFile;
-use crate::location::is_hidden;
+use crate::location::{file_name, is_hidden};
+use crate::{DataFile, Storage};
+
+/// The file in a base that says what made it.
+pub(crate) const BASE_MARKER: &str = "_metadata_acid";
 
 /// A delta that Hive streams to spans a batch of writes, which is far fewer. A name could claim any number.
 const MOST_LATER_WRITES: usize = 100_000;
@@ -126,11 +131,34 @@ impl<F> Entry<F> {
 }
 
 impl<F> Layout<F> {
+    /// `files` are all the data files under `root`. It is listed all the same, since they would miss an empty base.
+    pub(crate) fn read(
+        storage: &Storage,
+        root: &Path,
+        files: Vec<F>,
+        path: fn(&F) -> &PathBuf,
+        ids: &WriteIds,
+    ) -> Result<Self> {
+        let names: Vec<_> = storage.entries(root)?.iter().map(|entry| file_name(entry)).collect();
+        let mut ids = Cow::Borrowed(ids);
+        // Hive 3 names a compaction's base like an overwrite's, and the last write in it may be an aborted one.
+        for name in names.iter().filter(|name| name.starts_with("base_")) {
+            let Entry { last, compaction, .. } = Entry::<()>::named(name.clone());
+            if compaction.is_none()
+                && ids.aborted.contains(&last)
+                && storage.read(&root.join(name).join(BASE_MARKER))?.is_some_and(|text| text.contains("compacted"))
+            {
+                ids.to_mut().aborted.retain(|aborted| *aborted != last);
+            }
+        }
+        Ok(Self::of(root, names, files, path, &ids))
+    }
+
     /// `names` are those of all that is directly in `root`, and `files` are all the data files under it.
     ///
     /// In skep's own catalog, a write id above the table's watermark counts as committed: its directory was brought
     /// from another warehouse.
-    pub(crate) fn of(root: &Path, names: Vec<String>, files: Vec<F>, path: fn(&F) -> &PathBuf, ids: &WriteIds) -> Self {
+    fn of(root: &Path, names: Vec<String>, files: Vec<F>, path: fn(&F) -> &PathBuf, ids: &WriteIds) -> Self {
         let mut entries = group(root, names, files, path);
         let highest = entries.iter().map(|entry| entry.last).max().unwrap_or(0);
         let mut invalid = [&ids.open[..], &ids.aborted[..]].concat();

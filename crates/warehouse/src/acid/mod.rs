@@ -12,11 +12,11 @@ use std::path::PathBuf;
 use skep_error::Result;
 use skep_metastore::{Table, Version, WriteIds};
 
+pub(crate) use self::layout::BASE_MARKER;
 pub use self::layout::{Entry, EntryKind, Layout};
 pub use self::open::OpenTransaction;
-use crate::location::{self, file_name};
 use crate::transaction::{NewFile, Operation, new_files};
-use crate::{DataFile, Insert, Snapshot, StagedFile, Transaction, Warehouse, blocking};
+use crate::{DataFile, Insert, Snapshot, StagedFile, Transaction, Warehouse, blocking, location};
 
 /// The files that a compaction has made of some of a partition's entries.
 pub struct Compacted {
@@ -94,20 +94,15 @@ impl Warehouse {
 
     async fn layouts_with(&self, ids: &WriteIds, snapshot: &Snapshot, locations: Vec<String>) -> Result<Vec<Layout>> {
         let listings = snapshot.list_each(locations.clone()).await?;
-        let roots = self.entry_names(locations).await?;
-        let layout = |((root, names), files): ((PathBuf, _), _)| {
-            Layout::of(&root, names, files, |file: &DataFile| &file.path, ids)
-        };
-        Ok(roots.into_iter().zip(listings).map(layout).collect())
+        self.read_layouts(ids.clone(), locations, listings).await
     }
 
     /// The greatest write id that a directory of the table is named after, whoever put it there.
     pub async fn highest_write_id(&self, table: &Table) -> Result<i64> {
-        let listed = self.entry_names(self.locations(table).await?).await?;
-        let layouts = listed.into_iter().map(|(root, names)| {
-            Layout::of(&root, names, Vec::new(), |file: &DataFile| &file.path, &WriteIds::default())
-        });
-        Ok(layouts.map(|layout| layout.highest).max().unwrap_or(0))
+        let locations = self.locations(table).await?;
+        let no_files = vec![Vec::new(); locations.len()];
+        let layouts = self.read_layouts(WriteIds::default(), locations, no_files).await?;
+        Ok(layouts.iter().map(|layout| layout.highest).max().unwrap_or(0))
     }
 
     /// Of each partition, or of the table if it has none.
@@ -118,15 +113,19 @@ impl Warehouse {
         Ok(self.metastore.partitions(table).await?.into_iter().filter_map(|found| found.storage.location).collect())
     }
 
-    /// A listing of files would miss an empty base.
-    async fn entry_names(&self, locations: Vec<String>) -> Result<Vec<(PathBuf, Vec<String>)>> {
+    async fn read_layouts(
+        &self,
+        ids: WriteIds,
+        locations: Vec<String>,
+        listings: Vec<Vec<DataFile>>,
+    ) -> Result<Vec<Layout>> {
         let storage = self.storage.clone();
         blocking(async move || {
             let roots = locations.iter().map(|location| location::to_path(location)).collect::<Result<Vec<_>>>()?;
             let storage =
                 storage.preloaded(roots.iter().filter(|root| location::is_remote(root)).cloned().collect())?;
-            let names = |root: &PathBuf| Ok(storage.entries(root)?.iter().map(|entry| file_name(entry)).collect());
-            roots.into_iter().map(|root| names(&root).map(|names| (root, names))).collect()
+            let read = |(root, files)| Layout::read(&storage, root, files, |file: &DataFile| &file.path, &ids);
+            roots.iter().map(PathBuf::as_path).zip(listings).map(read).collect()
         })
         .await
     }

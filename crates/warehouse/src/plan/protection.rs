@@ -23,7 +23,9 @@ impl Planner<'_> {
         for spelling in &BTreeSet::from_iter(spellings) {
             let place = location::from_path(spelling);
             let mut found = self.catalog.claims_within(&place).await?;
-            if let Some(shared) = &self.warehouse.shared {
+            // No table of Hive's is among a session's own files, and to ask its metastore is slow.
+            let is_own = real.starts_with(self.warehouse.journal.home());
+            if let Some(shared) = self.warehouse.shared.as_ref().filter(|shared| !(is_own && shared.is_remote())) {
                 found.extend(shared.read().await?.claims_within(&place).await?);
             }
             for claim in found {

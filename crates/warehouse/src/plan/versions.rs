@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use skep_error::{Error, Result};
-use skep_metastore::{Change, PartitionWrite, Table, TableEvent, Version, WriteIds, partition_name};
+use skep_metastore::{Change, PartitionWrite, Remote, Table, TableEvent, Version, WriteIds, partition_name};
 
 use super::Planner;
 use super::conflicts::write_conflict;
 use super::directories::DirectoryWrite;
 use super::writes::Writes;
-use crate::acid::{AcidOperation, Compacted, Entry, EntryKind, Layout};
+use crate::acid::{AcidOperation, BASE_MARKER, Compacted, Entry, EntryKind, Layout};
 use crate::location::{self, file_name};
 use crate::statistics::{Totals, Written};
 use crate::step::Step;
@@ -20,7 +20,7 @@ use crate::transaction::NewFile;
 /// The name and the content of the file that marks a directory of events.
 const VERSION_FILE: (&str, &str) = ("_orc_acid_version", "2");
 /// Likewise of a base that has no rows. An object store would not keep an empty directory.
-const EMPTY_BASE_FILE: (&str, &str) = ("_metadata_acid", r#"{"thisFileVersion":"0","dataFormat":"truncated"}"#);
+const EMPTY_BASE_FILE: (&str, &str) = (BASE_MARKER, r#"{"thisFileVersion":"0","dataFormat":"truncated"}"#);
 
 type Listed = Layout<(PathBuf, Status)>;
 
@@ -102,7 +102,7 @@ impl Planner<'_> {
             let additions = match target.versions.compacted.take() {
                 Some(compacted) => compacted_entries(compacted, &layout, &mut events),
                 None if deletes(&target) && !read.contains(&target.location) => None,
-                None => Some(written_entries(table, target, late, &layout)),
+                None => Some(written_entries(table, target, late, &layout, self.has_old_readers())),
             };
             let additions = additions.ok_or_else(|| write_conflict(table, &partition))?;
             if let Some(write) = additions.as_write(&partition) {
@@ -144,8 +144,7 @@ impl Planner<'_> {
     }
 
     fn layout(&self, path: &Path, ids: &WriteIds) -> Result<Listed> {
-        let names = self.storage.entries(path)?.iter().map(|entry| file_name(entry)).collect();
-        Ok(Layout::of(path, names, self.storage.data_files(path)?, |(path, _)| path, ids))
+        Layout::read(self.storage, path, self.storage.data_files(path)?, |(path, _)| path, ids)
     }
 
     pub(super) async fn record_events(&mut self, table: &Table, events: Vec<TableEvent>) -> Result<()> {
@@ -178,8 +177,14 @@ impl Planner<'_> {
         })
     }
 
+    /// Hive 3 fails on a whole table if a file's name has a task's attempt, or a base is marked as truncated.
+    fn has_old_readers(&self) -> bool {
+        self.warehouse.metastore.remote().is_some_and(Remote::is_old)
+    }
+
     fn with_marker(&mut self, table: &Table, mut files: Vec<NewFile>, target: &Path) -> Result<Vec<NewFile>> {
         let (name, content) = match files.first().and_then(|file| file.name.as_deref()) {
+            _ if files.is_empty() && self.has_old_readers() => VERSION_FILE,
             _ if files.is_empty() => EMPTY_BASE_FILE,
             Some(name) if table.is_full_acid() && name.starts_with("bucket_") => VERSION_FILE,
             _ => return Ok(files),
@@ -229,7 +234,7 @@ fn deletes(target: &Target) -> bool {
 }
 
 /// All the writes to a target that is overwritten share its base.
-fn written_entries(table: &Table, target: Target, late: Version, layout: &Listed) -> Additions {
+fn written_entries(table: &Table, target: Target, late: Version, layout: &Listed, is_old: bool) -> Additions {
     let mut entries: Vec<Entry<NewFile>> = Vec::new();
     for (version, mut files) in target.versions.writes {
         if table.is_full_acid() {
@@ -237,6 +242,7 @@ fn written_entries(table: &Table, target: Target, late: Version, layout: &Listed
             for file in &mut files {
                 let bucket = file.name.take().and_then(|name| location::bucket_of(Path::new(&name)));
                 file.name = bucket.filter(|_| keeps_buckets).map(|bucket| match version {
+                    Some(_) if is_old => format!("bucket_{bucket:05}"),
                     Some(_) => format!("bucket_{bucket:05}_0"),
                     None => format!("{bucket:06}_0"),
                 });
