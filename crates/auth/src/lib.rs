@@ -19,7 +19,7 @@ pub use passwords::PasswordFile;
 use skep_config::Settings;
 use skep_config::keys::Text;
 use skep_error::{Error, Result};
-pub use tls::tls_config;
+pub use tls::{client_config, tls_config};
 
 /// The value of a setting that `purpose` cannot do without.
 fn required<'a>(settings: &'a Settings, key: Text, purpose: &str) -> Result<&'a str> {

@@ -81,7 +81,16 @@ impl Warehouse {
             None => location::absolute(root)?,
         };
         let (root, partition_rules) = (root.into(), Arc::default());
-        let warehouse = Self { root, metastore, storage, journal, private: None, shared: None, partition_rules, spares_external: false };
+        let warehouse = Self {
+            root,
+            metastore,
+            storage,
+            journal,
+            private: None,
+            shared: None,
+            partition_rules,
+            spares_external: false,
+        };
         warehouse.create_default_database().await?;
         if !warehouse.journal.pending()?.is_empty() {
             warehouse.snapshot(&[]).await?;

@@ -6,8 +6,8 @@ use skep_error::Result;
 
 use super::CatalogTransaction;
 use super::sql::{Query, query};
-use crate::remote::remote;
 use crate::TableName;
+use crate::remote::remote;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {

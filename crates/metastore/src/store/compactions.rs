@@ -5,8 +5,8 @@ use skep_error::Result;
 use super::sql::{Cells, json, query};
 use super::transactions::{now, read_table_name};
 use super::{CatalogTransaction, Metastore};
-use crate::remote::remote;
 use crate::partition_name::partition_values;
+use crate::remote::remote;
 use crate::{Cleanup, Compaction, CompactionKind, CompactionRequest, CompactionState, Part, Table};
 
 /// How many of a partition's compactions that have ended are kept.

@@ -4,8 +4,8 @@ use skep_error::{Error, Result};
 
 use super::sql::{json, query};
 use super::{CatalogTransaction, Metastore};
-use crate::remote::remote;
 use crate::Function;
+use crate::remote::remote;
 
 impl Metastore {
     /// Those of every database.

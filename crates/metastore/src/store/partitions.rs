@@ -8,9 +8,9 @@ use skep_error::{Code, Error, Result};
 use super::CatalogTransaction;
 use super::layouts::Layouts;
 use super::sql::{BATCH, Cells, json, query, query_with_rows};
-use crate::remote::remote;
 use crate::key_filter::name_ranges;
 use crate::partition_name::partition_values;
+use crate::remote::remote;
 use crate::{Change, KeyFilter, Partition, Table, TableName, partition_name};
 
 const INSERT: &str = "INSERT INTO partitions SELECT $1, * FROM (VALUES {rows}) AS new";
@@ -191,7 +191,12 @@ impl CatalogTransaction {
     }
 
     /// Runs a statement on a table and a list of partition names, however long.
-    pub(super) async fn for_names(&mut self, sql: &'static str, table: &Table, names: &[&String]) -> Result<Vec<Cells>> {
+    pub(super) async fn for_names(
+        &mut self,
+        sql: &'static str,
+        table: &Table,
+        names: &[&String],
+    ) -> Result<Vec<Cells>> {
         let mut rows = Vec::new();
         for batch in names.chunks(4 * BATCH) {
             let statement = query_with_rows(sql, 1, batch.len(), 1).bind(table.id);

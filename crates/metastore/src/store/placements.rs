@@ -8,9 +8,9 @@ use skep_error::Result;
 use super::partitions::name_in;
 use super::sql::failed;
 use super::{CatalogTransaction, Metastore};
-use crate::remote::remote;
 use crate::key_filter::{name_ranges, only};
 use crate::partition_name::partition_values;
+use crate::remote::remote;
 use crate::{KeyFilter, StorageDescriptor, Table};
 
 /// Two line breaks part the partitions, so one in a location gets a tab after it. No name holds either character.

@@ -65,7 +65,13 @@ impl Builder {
             Statement::CreateFunction { temporary, name, class, resources } => {
                 let kind = |resource: &crate::ast::Resource| Node::new(format_args!("TOK_{}", resource.kind.keyword()));
                 let used = each(resources, |resource| node!("TOK_RESOURCE_URI", kind(resource), &resource.uri));
-                node!("TOK_CREATEFUNCTION", name, class, clause("TOK_RESOURCE_LIST", used), flag(*temporary, "TOK_TEMPORARY"))
+                node!(
+                    "TOK_CREATEFUNCTION",
+                    name,
+                    class,
+                    clause("TOK_RESOURCE_LIST", used),
+                    flag(*temporary, "TOK_TEMPORARY")
+                )
             }
             Statement::DropFunction { temporary, name, if_exists } => {
                 node!("TOK_DROPFUNCTION", name, guard(if_exists), flag(*temporary, "TOK_TEMPORARY"))
