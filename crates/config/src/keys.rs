@@ -179,7 +179,6 @@ keys! {
     METASTORE_PORT: Integer = "hive.metastore.port", "9083";
     METASTORE_SASL: Flag = "hive.metastore.sasl.enabled", "false";
     METASTORE_STRICT_MANAGED_TABLES: Flag = "metastore.strict.managed.tables", "false";
-    METASTORE_THRIFT_PORT: Integer = "metastore.thrift.port", "9083";
     METASTORE_URIS: Text = "hive.metastore.uris", "";
     METASTORE_WAREHOUSE_DIR: Text = "hive.metastore.warehouse.dir", "";
     MSCK_PATH_VALIDATION: Text = "hive.msck.path.validation", "throw", ["throw", "skip", "ignore"];

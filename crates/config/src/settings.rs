@@ -16,6 +16,14 @@ use crate::keys::{self, Definition, Flag, Integer, Kind, Text};
 use crate::remote::Remote;
 use crate::{Namespace, Resources, site, zone};
 
+/// Hadoop's older name for a setting, and the standalone metastore's newer ones, each with the name that skep reads.
+const SYNONYMS: [(&str, &str); 4] = [
+    ("mapred.reduce.tasks", keys::JOB_REDUCES.name),
+    ("metastore.thrift.port", keys::METASTORE_PORT.name),
+    ("metastore.thrift.uris", keys::METASTORE_URIS.name),
+    ("metastore.warehouse.dir", keys::METASTORE_WAREHOUSE_DIR.name),
+];
+
 /// A name that holds one of these, ignoring case and punctuation, has a value that is never shown.
 const SECRET_WORDS: &[&str] = &[
     "password",
@@ -103,9 +111,8 @@ impl Settings {
         let (namespace, name) = Namespace::split(key);
         let values = match namespace.unwrap_or(Namespace::Conf) {
             Namespace::Conf => {
-                // Hadoop's older name for it, which most scripts use.
-                if name == "mapred.reduce.tasks" {
-                    self.set(keys::JOB_REDUCES.name, value)?;
+                if let Some((_, usual)) = SYNONYMS.iter().find(|(other, _)| *other == name) {
+                    self.set(usual, value)?;
                 }
                 keys::find(name).map_or(Ok(()), |definition| validate(definition, value))?;
                 &mut self.changed
@@ -334,6 +341,14 @@ mod tests {
             assert_eq!(validate(definition, definition.default), Ok(()));
             assert!(!matches!(definition.kind, Kind::Flag) || parse_flag(definition.default).is_some());
         }
+    }
+
+    #[test]
+    fn the_standalone_metastores_names_are_read() {
+        let mut settings = Settings::default();
+        settings.set("metastore.thrift.uris", "thrift://a:1").unwrap();
+        assert_eq!(settings.text(keys::METASTORE_URIS), "thrift://a:1");
+        assert!(settings.set("metastore.thrift.port", "many").is_err());
     }
 
     #[test]

@@ -51,6 +51,8 @@ pub use store::StoreScan;
 
 /// How many files are opened to estimate a table's rows.
 const SAMPLED_FILES: usize = 3;
+/// In bytes.
+const LARGE_TABLE: u64 = 256 << 20;
 /// A limit up to this is met sooner by one thread than by many that each read as far.
 const SERIAL_LIMIT: usize = 1 << 20;
 /// A guess at how many rows a scan reads for each that its filters keep.
@@ -199,7 +201,13 @@ impl TableProvider for HiveScan {
     ) -> EngineResult<Plan> {
         let schema = &self.spec.schema;
         let columns = projection.cloned().unwrap_or_else(|| (0..schema.fields().len()).collect());
-        let candidates = Candidates::find(&self.spec, &self.indexes, filters);
+        let candidates = std::thread::scope(|scope| {
+            // The estimate parses a footer, which in a large file takes as long as the lookup. It can also wait.
+            if !self.indexes.is_empty() && !filters.is_empty() && self.spec.bytes() > LARGE_TABLE {
+                _ = std::thread::Builder::new().spawn_scoped(scope, || self.estimated_rows());
+            }
+            Candidates::find(&self.spec, &self.indexes, filters)
+        });
         let logical_schema = DFSchema::try_from(schema.clone())?;
         let context = PhysicalPlanningContext::default();
         let filters = filters

@@ -81,8 +81,7 @@ impl Listener {
         if service.settings.list(keys::METASTORE_URIS).next().is_some() {
             return Ok(None);
         }
-        let newer = Some(keys::METASTORE_THRIFT_PORT).filter(|port| service.settings.is_chosen(port.name));
-        let socket = port::open_extra(newer.unwrap_or(keys::METASTORE_PORT), service).await?;
+        let socket = port::open_extra(keys::METASTORE_PORT, service).await?;
         Ok(socket.map(|socket| Self { socket, mode: Mode::Metastore, site: None }))
     }
 
