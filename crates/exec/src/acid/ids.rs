@@ -24,9 +24,6 @@ pub(super) struct Numbering {
 }
 
 impl Numbering {
-    /// Takes nothing from the footer.
-    pub const STORED: Self = Self { write_id: None, bucket: None, first_row: None };
-
     pub fn of(summary: &EventSummary) -> Self {
         let only =
             |field| summary.range(field).filter(|range| range.start() == range.end()).map(|range| *range.start());

@@ -8,13 +8,13 @@ mod events;
 mod ids;
 mod read;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_warehouse::{DataFile, EntryKind, Layout, location};
 
-use self::deletes::Deletes;
+use self::deletes::LazyDeletes;
 pub(crate) use self::events::EventMaker;
 pub use self::events::Events;
 
@@ -30,7 +30,7 @@ pub struct Versions {
     originals: Vec<Original>,
     flush_lengths: Vec<DataFile>,
     #[serde(skip)]
-    deleted: OnceLock<Result<Arc<Deletes>>>,
+    deleted: LazyDeletes,
     /// The id of each original's first row.
     #[serde(skip)]
     first_rows: OnceLock<Result<Vec<i64>>>,

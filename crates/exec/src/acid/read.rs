@@ -37,7 +37,7 @@ impl Versions {
         may_fail: bool,
     ) -> Result<Batches> {
         request.size = self.size_of(file)?;
-        let deletes = self.deleted.get_or_init(|| Deletes::read(self, spec).map(Arc::new)).clone()?;
+        let deletes = self.deleted.get(self, spec)?;
         let (row_id, mut predicates) = (Self::row_id_column(spec), Vec::new());
         predicates.extend(request.filter.iter().flat_map(|filter| filter.predicates()));
         let wants_ids =
