@@ -4,13 +4,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.ToIntFunction;
 import org.apache.hadoop.hive.metastore.api.*;
 import org.apache.thrift.protocol.TBinaryProtocol;
 import org.apache.thrift.transport.TSocket;
 
 /** Takes a port and a number of partitions. Prints a name, the median seconds and a checksum for each kind of call. */
 public final class MetastoreTimes {
-    private static final int BATCH = 1000;
+    /** Hive on Derby fails to add 1,000 at once. */
+    private static final int BATCH = 100;
     private static final short ALL = -1;
 
     public static void main(String[] arguments) throws Exception {
@@ -20,11 +22,11 @@ public final class MetastoreTimes {
             int partitions = Integer.parseInt(arguments[1]);
             fill(client, partitions);
             GetTableRequest request = new GetTableRequest("default", "events");
-            time("get_table", partitions, () -> client.get_table_req(request).getTable().getSd().getCols().hashCode());
-            time("all partitions", 16, () -> checksum(client.get_partitions("default", "events", ALL)));
-            time("their names", 60, () -> client.get_partition_names("default", "events", ALL).hashCode());
+            time("get_table", partitions, () -> client.get_table_req(request), found -> found.getTable().getSd().getCols().hashCode());
+            time("all partitions", 16, () -> client.get_partitions("default", "events", ALL), MetastoreTimes::checksum);
+            time("their names", 60, () -> client.get_partition_names("default", "events", ALL), List::hashCode);
             String week = "day >= \"d001\" and day < \"d008\"";
-            time("175 by a filter", 100, () -> checksum(client.get_partitions_by_filter("default", "events", week, ALL)));
+            time("175 by a filter", 100, () -> client.get_partitions_by_filter("default", "events", week, ALL), MetastoreTimes::checksum);
         }
     }
 
@@ -59,15 +61,15 @@ public final class MetastoreTimes {
     }
 
     /** The first half is not counted, since Java is compiling then. */
-    private static void time(String name, int count, Callable<Integer> call) throws Exception {
+    private static <T> void time(String name, int count, Callable<T> call, ToIntFunction<T> checksum) throws Exception {
         double[] seconds = new double[count];
-        int checksum = 0;
+        T answer = null;
         for (int run = 0; run < count; run++) {
             long started = System.nanoTime();
-            checksum = call.call();
+            answer = call.call();
             seconds[run] = (System.nanoTime() - started) / 1e9;
         }
         Arrays.sort(seconds, count / 2, count);
-        System.out.println(name + "\t" + seconds[count * 3 / 4] + "\t" + checksum);
+        System.out.println(name + "\t" + seconds[count * 3 / 4] + "\t" + checksum.applyAsInt(answer));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use skep_error::Result;
-use sqlx::Row;
+use sqlx::{AnyConnection, Connection, Row};
 
 use super::sql::{Cells, failed, query};
 use super::transactions::read_table_name;
@@ -62,7 +62,18 @@ impl Metastore {
         let Backend::Sql(pool) = &self.backend else {
             return Err(failed("it is remote, and keeps no count of changes"));
         };
-        let row = query("SELECT last_id FROM notification_log").fetch_one(pool).await;
+        let last_id = query("SELECT last_id FROM notification_log");
+        // A connection to PostgreSQL may break, and is too slow for callers to take turns at.
+        let row = if self.is_shared() {
+            last_id.fetch_one(pool).await
+        } else {
+            let mut watcher = self.watcher.lock().await;
+            let connection = match &mut *watcher {
+                Some(connection) => connection,
+                None => watcher.insert(AnyConnection::connect_with(&pool.connect_options()).await.map_err(failed)?),
+            };
+            last_id.fetch_one(connection).await
+        };
         row.and_then(|row| row.try_get(0)).map_err(failed)
     }
 

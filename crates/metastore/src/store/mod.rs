@@ -33,7 +33,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skep_error::Result;
-use sqlx::{Any, AnyPool};
+use sqlx::{Any, AnyConnection, AnyPool};
+use tokio::sync::Mutex;
 
 use backend::Backend;
 pub use claims::{Claim, Claimant};
@@ -58,6 +59,8 @@ pub struct Metastore {
     notifies: bool,
     /// Only in PostgreSQL.
     shared: Option<shared_commits::Shared>,
+    /// Kept for [`generation`](Self::generation). The pool checks each connection that comes back, which takes as long.
+    watcher: Arc<Mutex<Option<AnyConnection>>>,
 }
 
 /// Reads that see its own writes, and writes that nobody else sees until the commit. Dropping it rolls back.
@@ -87,7 +90,7 @@ impl Metastore {
     }
 
     fn over(backend: Backend<AnyPool, Arc<Remote>>) -> Self {
-        Self { backend, is_read_only: false, private: None, notifies: true, shared: None }
+        Self { backend, is_read_only: false, private: None, notifies: true, shared: None, watcher: Arc::default() }
     }
 
     /// Opens every connection that the store will ever use. Each has a thread, which takes its priority from the
