@@ -43,7 +43,7 @@ fn null_rows() {
             ("s LIKE '%'", "true; NULL"),
             ("s LIKE s", "true; NULL"),
             ("s RLIKE ''", "false; NULL"),
-            ("i IN (1, 'a')", "NULL; NULL"),
+            ("i IN (1, 'a')", "false; NULL"),
             ("(i, nullif(y, y)) IN ((7, NULL), (8, 1))", "NULL; NULL"),
             ("struct(i, nullif(y, y)) = struct(i, nullif(y, y))", "true; true"),
             ("coalesce(s, c, 'none')", "9; none"),

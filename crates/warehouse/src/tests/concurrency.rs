@@ -117,3 +117,12 @@ async fn collection_spares_a_statement_that_is_still_running() {
     assert_eq!(site.rows("t").await, ["row"]);
     site.assert_nothing_is_left_over();
 }
+
+/// A remote file opens, and it is the first read that fails.
+pub(super) async fn read_a_replaced_file(site: Site) {
+    let table = site.create(table("t", &[])).await;
+    site.write(&table, &[], &["old"], true).await;
+    let listed = list(&site.warehouse, &["t"]).await.unwrap();
+    site.put("home/warehouse/t/000000_0", "new\n");
+    assert!(listed[0].open().unwrap().read_exact(&mut [0]).is_err());
+}

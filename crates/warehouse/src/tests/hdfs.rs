@@ -98,12 +98,7 @@ async fn a_reader_follows_a_file_of_several_blocks_until_it_is_collected() {
 #[tokio::test]
 #[ignore = "needs HDFS"]
 async fn a_reader_fails_on_a_file_that_another_program_replaced() {
-    let site = site().await;
-    let table = site.create(table("t", &[])).await;
-    site.write(&table, &[], &["old"], true).await;
-    let listed = list(&site.warehouse, &["t"]).await.unwrap();
-    site.put("home/warehouse/t/000000_0", "new\n");
-    assert!(listed[0].open().unwrap().read_exact(&mut [0]).is_err());
+    super::concurrency::read_a_replaced_file(site().await).await;
 }
 
 #[tokio::test]

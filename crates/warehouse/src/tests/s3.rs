@@ -103,12 +103,7 @@ async fn a_reader_follows_a_large_file_that_is_moved_while_it_reads() {
 #[tokio::test]
 #[ignore = "needs an S3 server"]
 async fn a_reader_fails_on_a_file_that_another_program_replaced() {
-    let site = site().await;
-    let table = site.create(table("t", &[])).await;
-    site.write(&table, &[], &["old"], true).await;
-    let listed = list(&site.warehouse, &["t"]).await.unwrap();
-    site.put("home/warehouse/t/000000_0", "new\n");
-    assert!(listed[0].open().unwrap().read_exact(&mut [0]).is_err());
+    super::concurrency::read_a_replaced_file(site().await).await;
 }
 
 #[tokio::test]

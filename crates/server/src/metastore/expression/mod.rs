@@ -89,6 +89,15 @@ mod tests {
     }
 
     #[test]
+    fn damage_to_any_byte_never_panics() {
+        for bytes in SENT {
+            let damaged = |(at, byte)| filter(&table(), &[&bytes[..at], &[byte], &bytes[at + 1..]].concat());
+            let refused = itertools::iproduct!(0..bytes.len(), [0, 1, 2, 0x7f, 0x80, 0xff]).map(damaged);
+            assert!(refused.filter(Option::is_none).count() > bytes.len());
+        }
+    }
+
+    #[test]
     fn one_that_is_cut_short_or_has_more_is_not_understood() {
         for bytes in SENT {
             assert!((0..bytes.len()).all(|end| filter(&table(), &bytes[..end]).is_none()));
