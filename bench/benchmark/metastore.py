@@ -16,6 +16,9 @@ from .server import hive_process
 from .serving import HOST, Server
 from .suite import BENCH
 
+SOURCE = BENCH / "MetastoreTimes.java"
+# A heap that grows as it goes makes the time of a long list vary threefold.
+JAVA_FLAGS = ["-Xms3g", "-Xmn2g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"]
 MARK = 5
 MARKED = ["get_table", "all partitions"]
 
@@ -49,7 +52,7 @@ def main() -> int:
 
 
 def times(options: argparse.Namespace, port: int) -> dict[str, tuple[float, str]]:
-    command = ["java", "-cp", options.classpath, str(BENCH / "MetastoreTimes.java"), str(port), str(options.partitions)]
+    command = ["java", *JAVA_FLAGS, "-cp", options.classpath, str(SOURCE), str(port), str(options.partitions)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(f"bench/run: the client failed: {done.stderr}")

@@ -1,7 +1,7 @@
 """Keeps `skep serve` busy with many clients on mixed work, some of which drop their connection in the middle of it.
 
-Every answer is checked against arithmetic. Afterwards the server must hold no session, and about the memory and the
-open files that it had after one round of the same work by one client.
+Every answer is checked against arithmetic. Afterwards the server must hold no session, the open files that it had after
+one round of the same work by one client, and the memory that it had after all clients had warmed it up.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 from .__main__ import program
 from .client import Client
@@ -27,9 +28,9 @@ SETUP = f"""CREATE TABLE numbers STORED AS ORC AS
     FROM (SELECT posexplode(split(space({ROWS - 1}), ' ')) AS (n, s)) t;
     CREATE TABLE ledger (amount int) STORED AS ORC; INSERT INTO ledger VALUES (1), (-1)"""
 ENDLESS = "SELECT max(hash(a.name, b.name, c.name)) FROM numbers a, numbers b, numbers c"
-SPARE_MEMORY = 64e6
-# Each of the metastore's connections opens its files when it is first used, and keeps them.
-SPARE_FILES = 16
+SPARE_MEMORY = 8e6
+# Long enough for each of the metastore's connections to prepare its statements, which it keeps.
+WARM_UP_SECONDS = 30
 # An idle server has given back its threads and its free memory by then.
 SETTLE_SECONDS = 10
 
@@ -96,9 +97,20 @@ def run_client(port: int, deadline: float, seed: int, times: dict[str, list[floa
                     times[work.__name__].append(time.monotonic() - started)
 
 
-def holdings(server: Server) -> tuple[float, float, float]:
-    metrics = server.metrics()
-    return metrics["process_resident_memory_bytes"], metrics["process_open_fds"], metrics["skep_sessions"]
+class Holdings(NamedTuple):
+    resident: float
+    allocated: float
+    """Resident memory without the pages of the program's own file."""
+    files: float
+    sessions: float
+
+
+def holdings(server: Server) -> Holdings:
+    metrics, status = server.metrics(), Path(f"/proc/{server.process.pid}/status").read_text()
+    allocated = int(status.split("RssAnon:")[1].split()[0]) * 1024
+    return Holdings(
+        metrics["process_resident_memory_bytes"], allocated, metrics["process_open_fds"], metrics["skep_sessions"]
+    )
 
 
 def main() -> int:
@@ -114,30 +126,38 @@ def main() -> int:
             return 0 if soak(server, options.clients, options.seconds) else 1
 
 
+def load(server: Server, clients: int, seconds: float, times: dict[str, list[float]]) -> tuple[Holdings, list[str]]:
+    """Gives the most that the server held, and what went wrong. It has settled when this returns."""
+    peak, deadline = holdings(server), time.monotonic() + seconds
+    with ThreadPoolExecutor(clients) as pool:
+        runs = [pool.submit(run_client, server.port, deadline, seed, times) for seed in range(clients)]
+        while not all(run.done() for run in runs):
+            time.sleep(1)
+            peak = max(peak, holdings(server))
+    time.sleep(SETTLE_SECONDS)
+    return peak, [repr(error) for run in runs if (error := run.exception())]
+
+
 def soak(server: Server, clients: int, seconds: float) -> bool:
     for work in [*WEIGHTS, *DROPS]:
         with closing(Client(server.port)) as client:
             work(client, ROWS // 2)
     time.sleep(SETTLE_SECONDS)
-    before, deadline = holdings(server), time.monotonic() + seconds
-    times = defaultdict[str, list[float]](list)
-    with ThreadPoolExecutor(clients) as pool:
-        runs = [pool.submit(run_client, server.port, deadline, seed, times) for seed in range(clients)]
-        peak = before
-        while not all(run.done() for run in runs):
-            time.sleep(1)
-            peak = max(peak, holdings(server))
-    failures = [error for run in runs if (error := run.exception())]
-    time.sleep(SETTLE_SECONDS)
-    memory, files, sessions = after = holdings(server)
-    has_settled = memory <= before[0] + SPARE_MEMORY and files <= before[1] + SPARE_FILES and not sessions
+    cold, times = holdings(server), defaultdict[str, list[float]](list)
+    _, early_failures = load(server, clients, WARM_UP_SECONDS, defaultdict(list))
+    before = holdings(server)
+    peak, failures = load(server, clients, seconds, times)
+    after, failures = holdings(server), early_failures + failures
 
     print(f"{'work':<22}{'runs':>8}{'median ms':>12}{'slowest ms':>12}")
     for name, each in sorted(times.items()):
         print(f"{name:<22}{len(each):>8}{statistics.median(each) * 1e3:>12.0f}{max(each) * 1e3:>12.0f}")
-    for name, (memory, files, sessions) in {"before": before, "at the peak": peak, "after": after}.items():
-        print(f"{name:<12}{memory / 1e6:>8.0f} MB{files:>6.0f} files{sessions:>6.0f} sessions")
+    print(f"{'':<12}{'resident MB':>12}{'allocated MB':>14}{'files':>7}{'sessions':>10}")
+    moments = {"one client": cold, "warmed up": before, "at the peak": peak, "after": after}
+    for name, (resident, allocated, files, sessions) in moments.items():
+        print(f"{name:<12}{resident / 1e6:>12.0f}{allocated / 1e6:>14.0f}{files:>7.0f}{sessions:>10.0f}")
     print(f"{len(failures)} of {clients} clients had an error or a wrong answer", *failures[:5], sep="\n")
+    has_settled = after.resident <= before.resident + SPARE_MEMORY and after.files <= cold.files and not after.sessions
     return has_settled and not failures
 
 

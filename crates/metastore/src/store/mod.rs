@@ -33,7 +33,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skep_error::Result;
-use sqlx::{Any, AnyConnection, AnyPool};
+use sqlx::{Any, AnyConnection, AnyPool, Executor};
 use tokio::sync::Mutex;
 
 use backend::Backend;
@@ -102,6 +102,14 @@ impl Metastore {
             held.push(pool.acquire().await.map_err(failed)?);
         }
         Ok(())
+    }
+
+    /// Has SQLite's idle connections free the pages that they have cached, which grow with the log of notifications.
+    pub async fn release_memory(&self) {
+        let (Backend::Sql(pool), false) = (&self.backend, self.is_shared()) else { return };
+        for mut connection in Vec::from_iter(std::iter::from_fn(|| pool.try_acquire())) {
+            _ = connection.execute("PRAGMA shrink_memory").await;
+        }
     }
 
     /// Starts a write. Writers in all processes take turns, and readers do not wait for them.

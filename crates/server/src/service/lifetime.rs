@@ -31,6 +31,7 @@ impl Service {
             quiet_sweeps = if is_quiet { quiet_sweeps + 1_u64 } else { 0 };
             if quiet_sweeps == 2 {
                 tokio::task::spawn_blocking(skep_driver::forget_changed_files);
+                self.warehouse.metastore().release_memory().await;
             }
             // Lanes linger before their threads end, and only then is their memory free.
             if (2..8).contains(&quiet_sweeps) {
