@@ -57,6 +57,7 @@ pub struct Metastore {
     /// The store of one session's temporary tables.
     private: Option<Box<Metastore>>,
     notifies: bool,
+    flushes: bool,
     /// Only in PostgreSQL.
     shared: Option<shared_commits::Shared>,
     /// Kept for [`generation`](Self::generation). The pool checks each connection that comes back, which takes as long.
@@ -90,7 +91,13 @@ impl Metastore {
     }
 
     fn over(backend: Backend<AnyPool, Arc<Remote>>) -> Self {
-        Self { backend, is_read_only: false, private: None, notifies: true, shared: None, watcher: Arc::default() }
+        let watcher = Arc::default();
+        Self { backend, is_read_only: false, private: None, notifies: true, flushes: true, shared: None, watcher }
+    }
+
+    /// A handle whose writes to SQLite do not wait for the disk, for what matters only while this machine is running.
+    pub fn unflushed(&self) -> Self {
+        Self { flushes: false, ..self.clone() }
     }
 
     /// Opens every connection that the store will ever use. Each has a thread, which takes its priority from the
@@ -119,7 +126,8 @@ impl Metastore {
         let unlogged = self.notifies.then(Vec::new);
         let sql = match self.is_shared() {
             true => postgres::begin_write(pool).await,
-            false => pool.begin_with(sqlite::BEGIN_WRITE).await,
+            false if self.flushes => pool.begin_with(sqlite::BEGIN_WRITE).await,
+            false => pool.begin_with(sqlite::BEGIN_UNFLUSHED_WRITE).await,
         };
         Ok(CatalogTransaction { unlogged, ..CatalogTransaction::over(sql.map_err(failed)?) })
     }

@@ -13,9 +13,11 @@ use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 use super::migrations;
 
 /// Takes the write lock at once. A transaction that reads first fails, rather than waits, if another writes meanwhile.
-pub(super) const BEGIN_WRITE: &str = "BEGIN IMMEDIATE";
+pub(super) const BEGIN_WRITE: &str = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
+/// A loss of power may undo this write, unless a later one was flushed. It cannot damage the store.
+pub(super) const BEGIN_UNFLUSHED_WRITE: &str = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
 
-const CONNECTION_SETUP: &str = "PRAGMA busy_timeout = 600000; PRAGMA synchronous = FULL; PRAGMA cache_size = -32768";
+const CONNECTION_SETUP: &str = "PRAGMA busy_timeout = 600000; PRAGMA cache_size = -32768";
 const LONG_LOG_BYTES: u64 = 1 << 20;
 
 pub(super) async fn open(path: &Path) -> Result<AnyPool> {
@@ -64,7 +66,7 @@ async fn connect(path: &Path) -> sqlx::Result<AnyPool> {
         .idle_timeout(None)
         .max_lifetime(None)
         // The pool would answer a failure, such as a full disk, by trying again until its timeout. The first query
-        // reports it instead. The first pragma cannot fail, and the defaults of the others are safe.
+        // reports it instead. The first pragma cannot fail, and the default of the other is safe.
         .after_connect(|connection, _| {
             Box::pin(async { connection.execute(CONNECTION_SETUP).await.map(drop).or(Ok(())) })
         })
@@ -82,4 +84,25 @@ fn url(path: &Path) -> String {
         }
     }
     url
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Metastore;
+    use crate::store::sql::query;
+
+    #[tokio::test]
+    async fn a_write_is_flushed_whatever_its_connection_did_before() {
+        const NORMAL: i64 = 1;
+        const FULL: i64 = 2;
+        let home = tempfile::tempdir().unwrap();
+        let store = Metastore::open(home.path().join("metastore.db")).await.unwrap();
+        // More turns than the pool has connections.
+        for (handle, level) in [(store.unflushed(), NORMAL), (store, FULL)] {
+            for _ in 0..10 {
+                let rows = handle.begin().await.unwrap().fetch(query("PRAGMA synchronous")).await.unwrap();
+                assert_eq!(rows[0].get::<i64>("synchronous").unwrap(), level);
+            }
+        }
+    }
 }

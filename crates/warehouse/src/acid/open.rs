@@ -64,9 +64,13 @@ impl Warehouse {
             }
         }
         let heart = HEART.as_ref().map_err(|cause| Error::io("start", "a thread", cause))?;
-        let (id, given) = self.metastore.open_transaction(new, &shared).await?;
+        // A reader's only holds back the cleaner, and a loss of power ends the reader too.
+        let metastore = match new.kind {
+            TransactionKind::Read if shared.is_empty() => self.metastore.unflushed(),
+            _ => self.metastore.clone(),
+        };
+        let (id, given) = metastore.open_transaction(new, &shared).await?;
         write_ids.extend(shared.iter().map(|(table, _)| table.name.clone()).zip(given));
-        let metastore = self.metastore.clone();
         let heartbeat = heart.spawn(beat(metastore.clone(), id, new.timeout / HEARTBEATS_PER_TIMEOUT)).abort_handle();
         let blocks_others = matches!(new.kind, TransactionKind::Lock) || metastore.is_remote();
         Ok(OpenTransaction { registered: Some(Registered { id, metastore, heartbeat, blocks_others }), write_ids })
