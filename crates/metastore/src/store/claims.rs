@@ -3,6 +3,7 @@
 use std::fmt;
 
 use skep_error::Result;
+use sqlx::AssertSqlSafe;
 
 use super::CatalogTransaction;
 use super::sql::{Query, query};
@@ -41,17 +42,17 @@ const WITHIN: &str = "
                   FROM partitions p JOIN tables t ON t.id = p.table_id
     ) AS claims WHERE location >= $1 AND location < $1 || '0' AND (location = $1 OR location >= $1 || '/')";
 
-const ELSEWHERE: &str = "
-    SELECT 'table' AS kind, database_name, name, location FROM tables
-    WHERE location < $1 || '/' OR location >= $1 || '0'";
-
 const OUTERMOST: &str = "
     SELECT 'database' AS kind, name AS database_name, '' AS name, location FROM databases
     UNION ALL SELECT 'database', name, '', managed_location FROM databases WHERE managed_location IS NOT NULL
     UNION ALL SELECT 'table', database_name, name, location FROM tables WHERE location IS NOT NULL
     UNION ALL SELECT 'partition', t.database_name, t.name, p.location
               FROM partitions p JOIN tables t ON t.id = p.table_id
-              WHERE p.location < t.location || '/' OR p.location >= t.location || '0'";
+              WHERE (p.location < t.location || '/' OR p.location >= t.location || '0')";
+
+/// Follows [`OUTERMOST`], and lets the index pass over the partitions in the warehouse and on other file systems.
+const LOCAL_AND_ELSEWHERE: &str = "
+    AND ((p.location >= 'file:' AND p.location < $1 || '/') OR (p.location >= $1 || '0' AND p.location < 'file;'))";
 
 impl CatalogTransaction {
     /// The databases, tables and partitions whose locations are spelled as `location` or as a path under it.
@@ -60,12 +61,14 @@ impl CatalogTransaction {
         self.claims(query(WITHIN).bind(location.trim_end_matches('/'))).await
     }
 
-    /// The tables whose locations are not spelled as a path under `location`.
-    pub async fn table_claims_outside(&mut self, location: &str) -> Result<Vec<Claim>> {
+    /// The [`outermost_claims`](Self::outermost_claims), with only such partitions as are local and outside `warehouse`.
+    /// A remote metastore is too slow to be asked.
+    pub async fn claims_to_resolve(&mut self, warehouse: &str) -> Result<Vec<Claim>> {
         if self.remote().is_some() {
             return Ok(Vec::new());
         }
-        self.claims(query(ELSEWHERE).bind(location.trim_end_matches('/'))).await
+        let warehouse = if warehouse.starts_with("file:") { warehouse.trim_end_matches('/') } else { "file:/" };
+        self.claims(query(AssertSqlSafe([OUTERMOST, LOCAL_AND_ELSEWHERE].concat())).bind(warehouse)).await
     }
 
     /// Every database and table, and the partitions that lie outside their tables.

@@ -75,8 +75,8 @@ struct Planner<'a> {
     created: HashSet<TableName>,
     /// Tables as the catalog has them, forgotten at each change to it.
     tables: HashMap<TableName, Table>,
-    /// Where the tables outside the warehouse really are, forgotten likewise.
-    outside: Option<Vec<(PathBuf, Claimant)>>,
+    /// Where the locations that lead through symbolic links really are, forgotten likewise.
+    linked: Option<Vec<(PathBuf, Claimant)>>,
 }
 
 pub(crate) async fn plan(
@@ -105,7 +105,7 @@ pub(crate) async fn plan(
         checked: HashSet::new(),
         created: HashSet::new(),
         tables: HashMap::new(),
-        outside: None,
+        linked: None,
     };
     planner.check_clients_locks(&operations).await?;
     let mut writes = writes::Writes::default();
@@ -166,7 +166,7 @@ impl Planner<'_> {
         self.catalog.apply(&changes).await?;
         self.record.changes.extend(changes);
         self.tables.clear();
-        self.outside = None;
+        self.linked = None;
         Ok(())
     }
 

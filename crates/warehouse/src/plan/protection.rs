@@ -13,18 +13,17 @@ impl Planner<'_> {
     /// The databases, tables and partitions at or under `path`, each with its real path.
     ///
     /// Symbolic links give one place many spellings, and the catalog is searched by spelling. So it is asked for
-    /// `path` as given, as it really is, and by way of the warehouse; and tables outside the warehouse are resolved.
+    /// `path` as given, as it really is, and by way of the warehouse; and the locations that it holds are resolved.
     pub(super) async fn claims(&mut self, path: &Path) -> Result<Vec<(PathBuf, Claimant)>> {
         let root = &*self.warehouse.root;
         let real = self.storage.resolve(path)?;
         let by_warehouse = location::rebase(&real, &self.storage.resolve(root)?, root);
-        let mut claims = Vec::new();
+        let (mut claims, is_own) = (Vec::new(), real.starts_with(self.warehouse.journal.home()));
         let spellings = [path.into(), real.clone()].into_iter().chain(by_warehouse).chain(location::spellings(&real));
         for spelling in &BTreeSet::from_iter(spellings) {
             let place = location::from_path(spelling);
             let mut found = self.catalog.claims_within(&place).await?;
             // No table of Hive's is among a session's own files, and to ask its metastore is slow.
-            let is_own = real.starts_with(self.warehouse.journal.home());
             if let Some(shared) = self.warehouse.shared.as_ref().filter(|shared| !(is_own && shared.is_remote())) {
                 found.extend(shared.read().await?.claims_within(&place).await?);
             }
@@ -33,17 +32,28 @@ impl Planner<'_> {
                 claims.extend(path.map(|path| (path, claim.claimant)));
             }
         }
-        if self.outside.is_none() {
-            let mut outside = self.catalog.table_claims_outside(&location::from_path(root)).await?;
-            if let Some(shared) = &self.warehouse.shared {
-                outside.extend(shared.read().await?.table_claims_outside(&location::from_path(root)).await?);
-            }
-            let resolved =
-                outside.into_iter().filter_map(|claim| Some((self.path(&claim.location).ok()?, claim.claimant)));
-            self.outside = Some(resolved.collect());
+        // Nobody makes a link to a session's own files.
+        if !(location::is_remote(&real) || (is_own && self.warehouse.shared.is_some())) {
+            claims.extend(self.linked_claims().await?.iter().filter(|(path, _)| path.starts_with(&real)).cloned());
         }
-        claims.extend(self.outside.iter().flatten().filter(|(path, _)| path.starts_with(&real)).cloned());
         Ok(claims)
+    }
+
+    /// Those whose locations lead through a symbolic link.
+    async fn linked_claims(&mut self) -> Result<&[(PathBuf, Claimant)]> {
+        if self.linked.is_none() {
+            let root = location::from_path(&self.warehouse.root);
+            let mut claims = self.catalog.claims_to_resolve(&root).await?;
+            if let Some(shared) = &self.warehouse.shared {
+                claims.extend(shared.read().await?.claims_to_resolve(&root).await?);
+            }
+            let linked = claims.into_iter().filter_map(|claim| {
+                let spelled = location::to_path(&claim.location).ok()?;
+                Some((self.storage.resolve(&spelled).ok().filter(|real| *real != spelled)?, claim.claimant))
+            });
+            self.linked = Some(linked.collect());
+        }
+        Ok(self.linked.as_deref().unwrap_or_default())
     }
 
     /// Which of the warehouse and the home is at or under the real path `path`.
@@ -77,11 +87,7 @@ impl Planner<'_> {
         if self.storage.entries(&path)?.is_empty() {
             return Ok(());
         }
-        // To ask a remote metastore is slow, and another's data could only be in a directory below.
-        if is_table
-            && self.warehouse.metastore.is_remote()
-            && self.storage.data_files(&path)?.iter().all(|(file, _)| location::parent(file) == path)
-        {
+        if is_table && self.has_nothing_below(&path)? {
             return Ok(());
         }
         for (place, claimant) in self.claims(spelled).await? {
@@ -91,6 +97,16 @@ impl Planner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Another table's data could only be in a directory below. It is asked where that is quicker than the claims.
+    fn has_nothing_below(&self, path: &Path) -> Result<bool> {
+        Ok(if self.warehouse.metastore.is_remote() {
+            self.storage.data_files(path)?.iter().all(|(file, _)| location::parent(file) == path)
+        } else {
+            !location::is_remote(path)
+                && self.storage.children(path)?.iter().all(|(_, child)| !child.is_directory && !child.is_link)
+        })
     }
 
     async fn is_external(&mut self, claimant: &Claimant) -> Result<bool> {

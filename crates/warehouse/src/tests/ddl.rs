@@ -1,5 +1,7 @@
 //! Which directories are made, moved and deleted when the catalog changes.
 
+use std::os::unix::fs::symlink;
+
 use skep_metastore::{Database, Partition};
 
 use super::*;
@@ -47,6 +49,35 @@ async fn a_drop_spares_a_directory_that_holds_anything_else() {
     let around = site.create(Table { kind: TableKind::Managed, ..external("around", &site.location("")) }).await;
     site.run(|tx| tx.drop_table(around, true)).await.unwrap();
     assert!(site.path("home/metastore.db").exists());
+}
+
+#[tokio::test]
+async fn a_drop_spares_a_directory_that_another_reaches_by_a_symbolic_link() {
+    let site = Site::new().await;
+    let mut targets = Vec::new();
+    for name in ["t", "u", "v"] {
+        let target = site.create(table(name, &[])).await;
+        site.write(&target, &[], &[name], false).await;
+        targets.push(target);
+    }
+    for (name, link) in [("t", "outside"), ("u", "home/warehouse/inside"), ("v", "partition")] {
+        symlink(site.path("home/warehouse").join(name), site.path(link)).unwrap();
+    }
+    site.create(external("outside", &site.location("outside"))).await;
+    let inside = site.create(table("inside", &[])).await;
+    let partitioned = site.create(table("partitioned", &["p"])).await;
+    let added = vec![NewPartition { values: strings(&["1"]), location: Some(site.location("partition")) }];
+    site.run(|tx| tx.add_partitions(partitioned, added, false)).await.unwrap();
+
+    for target in targets {
+        site.run(|tx| tx.drop_table(target, true)).await.unwrap();
+    }
+    let rows = [site.rows("outside").await, site.rows("inside").await, site.rows("partitioned").await];
+    assert_eq!(rows.concat(), ["t", "u", "v"]);
+
+    site.run(|tx| tx.drop_table(inside, true)).await.unwrap();
+    assert!(!site.path("home/warehouse/inside").is_symlink());
+    assert_eq!(site.files("home/warehouse/u"), ["000000_0=u"]);
 }
 
 #[tokio::test]
