@@ -17,12 +17,17 @@ fn the_tour_runs_and_runs_again() {
     let home = Home::new();
     for _ in 0..2 {
         let mut command = home.command();
-        command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).args(["-S", "-f", "examples/tour.hql"]);
+        command.args(["-S", "-f", concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/tour.hql")]);
         let printed = Run::from(command.output().unwrap()).success();
         let yields = "\
             2024\tmeadow\t26.75\t1\tNULL\n\
             2024\torchard\t26.75\t1\tNULL\n";
-        let expected = ["1\torchard\t[\"apple\",\"dandelion\"]\tapple\n", "season=2024\nseason=2025\n", yields];
+        let expected = [
+            "6,moor,heather|gorse\n",
+            "1\torchard\t[\"apple\",\"dandelion\"]\tapple\n",
+            "season=2024\nseason=2025\n",
+            yields,
+        ];
         for part in expected.into_iter().chain(["2025\torchard\t23.25\t2\t-3.50\n", "\n6\tmoor\n", "STAGE PLANS:"]) {
             assert!(printed.contains(part), "{part} is not in {printed}");
         }
