@@ -9,12 +9,12 @@
 //! For the third, each filter is simplified at every step of its way down.
 //!
 //! A fence also stops a predicate that would grow too much. Below a projection, each use of a column is its whole
-//! expression, so a chain of projections can multiply it at every step.
+//! expression, so a chain of projections can multiply it, or lengthen it, at every step.
 
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{Expr, Filter, Limit, LogicalPlan, Projection};
 use datafusion::optimizer::eliminate_outer_join::EliminateOuterJoin;
@@ -26,6 +26,7 @@ use crate::build::size;
 use crate::simplify::simplify;
 
 const MOST_GROWTH: usize = 200;
+const TALLEST_THAT_GROWS: usize = 32;
 
 #[derive(Debug)]
 pub(crate) struct PushDownPredicates;
@@ -46,7 +47,10 @@ impl OptimizerRule for PushDownPredicates {
             && let LogicalPlan::Projection(projection) = filter.input.as_ref()
         {
             let terms = split_conjunction_owned(filter.predicate.clone()).into_iter();
-            let (staying, sinking): (Vec<_>, _) = terms.partition(|term| growth(term, projection) > MOST_GROWTH);
+            let (staying, sinking): (Vec<_>, _) = terms.partition(|term| match growth(term, projection) {
+                0 => false,
+                nodes => nodes > MOST_GROWTH || height(term) > TALLEST_THAT_GROWS,
+            });
             if !staying.is_empty() {
                 return filtered(fence(filtered(filter.input.as_ref().clone(), sinking)?), staying)
                     .map(Transformed::yes);
@@ -83,6 +87,16 @@ fn growth(predicate: &Expr, projection: &Projection) -> usize {
         Some(count * (size(source) - 1 - usize::from(matches!(source, Expr::Alias(_)))))
     });
     added.sum()
+}
+
+fn height(expr: &Expr) -> usize {
+    let mut tallest = 0;
+    // Nothing in the walk can fail.
+    let _ = expr.apply_children(|child| {
+        tallest = tallest.max(height(child));
+        Ok(TreeNodeRecursion::Continue)
+    });
+    tallest + 1
 }
 
 pub(crate) fn raise_fences(plan: LogicalPlan) -> Result<LogicalPlan> {
