@@ -11,7 +11,7 @@ use arrow::error::ArrowError;
 use datafusion::common::DFSchema;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::execution_props::ExecutionProps;
-use datafusion::logical_expr::{Case, Expr, Operator, col};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, Operator, col};
 use datafusion::physical_expr::create_physical_expr;
 use itertools::Itertools;
 use skep_error::Result;
@@ -92,7 +92,22 @@ fn choose(call: Call, first: usize) -> Result<Typed> {
     let otherwise = exprs.pop_if(|_| has_else).map(Box::new);
     let mut exprs = exprs.into_iter().map(Box::new);
     let operand = exprs.by_ref().take(first).next();
-    Ok(Typed::folded(Expr::Case(Case::new(operand, exprs.tuples().collect(), otherwise)), ty))
+    let case = Case::new(operand, exprs.tuples().collect(), otherwise);
+    let lookup = if count > MAX_EAGER_ARGUMENTS { as_lookup(&case) } else { None };
+    Ok(Typed::folded(Expr::Case(lookup.unwrap_or(case)), ty))
+}
+
+/// `CASE x WHEN 1 ...` for `CASE WHEN x = 1 ...`, which finds a row's branch without trying each.
+fn as_lookup(case: &Case) -> Option<Case> {
+    let mut operand = None;
+    let branches = case.when_then_expr.iter().map(|(condition, value)| {
+        let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = &**condition else { return None };
+        let is_exact = !right.as_literal()?.data_type().is_floating();
+        (is_exact && *operand.get_or_insert(left) == left).then(|| (right.clone(), value.clone()))
+    });
+    let branches = branches.collect::<Option<_>>()?;
+    let operand = operand.filter(|operand| case.expr.is_none() && !operand.is_volatile())?;
+    Some(Case::new(Some(operand.clone()), branches, case.else_expr.clone()))
 }
 
 /// The value that follows each row's first true condition, or else the last argument.
