@@ -41,6 +41,35 @@ fn filters_are_not_multiplied_out_through_subqueries() {
 }
 
 #[test]
+fn filters_do_not_lengthen_at_every_subquery() {
+    let mut session = session();
+    let query = nested("select k + 1 k from (", "select k from t", ") s where k > 1", 60);
+    assert_eq!(session.run(&format!("select sum(k) from ({query}) s")), ["125"]);
+    let plan = session.run(&format!("explain {query}")).join("\n");
+    let longest = plan.split(" > ").map(|comparison| comparison.matches("+ 1").count()).max().unwrap();
+    assert!(longest < 50, "{plan}");
+}
+
+#[test]
+fn a_long_case_takes_the_first_branch_that_holds() {
+    let mut session = session();
+    session.run("insert into t values (null)");
+    let branches = (2..2_000).map(|n| format!("when k = {} then 'v{n}'", n / 2 + 1)).join(" ");
+    let query = |first: &str| format!("select case {first} {branches} else 'none' end from t order by k nulls last");
+    assert_eq!(session.run(&query("")), ["none", "v2", "v4", "none"]);
+    assert_eq!(session.run(&query("when k = null then 'null'")), ["none", "v2", "v4", "none"]);
+    assert_eq!(session.run(&query("when k + 1 = 4 then 'other'")), ["none", "v2", "other", "none"]);
+}
+
+#[test]
+fn a_type_too_deep_to_send_is_refused() {
+    let mut session = TestSession::new();
+    session.run(&format!("create table d (c {}) stored as orc", nested("array<", "int", ">", 40)));
+    let report = session.error(&format!("insert into d select {}", nested("array(", "1", ")", 40)));
+    assert!(report.contains("a type that is nested this deeply"), "{report}");
+}
+
+#[test]
 fn nesting_past_the_limits_is_refused() {
     let mut session = session();
     for statement in [

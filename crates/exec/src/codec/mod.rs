@@ -18,7 +18,7 @@ use datafusion_proto::physical_plan::{
 use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalPlanNode};
 use prost::Message;
 use skep_config::Settings;
-use skep_error::Result;
+use skep_error::{Error, Result};
 use skep_functions::{codec as functions, from_engine, to_engine};
 use skep_jvm::{Guard, Launch, transfer};
 
@@ -136,6 +136,10 @@ impl Body {
 }
 
 fn damaged(cause: impl std::fmt::Display) -> DataFusionError {
+    // `prost` tells this only in words. Operators and expressions are sealed, so only a type can pass its limit.
+    if cause.to_string().ends_with("recursion limit reached") {
+        return to_engine(Error::unsupported("Sending a type that is nested this deeply"));
+    }
     internal_datafusion_err!("Cannot decode the plan: {cause}")
 }
 
