@@ -97,18 +97,21 @@ fn alter_partitions(
     if edit.is_none() && !matches!(action, AlterAction::Touch(_)) {
         return Err(Error::semantic("This form of ALTER TABLE cannot be used on a partition"));
     }
-    if matches!(action, AlterAction::SetLocation(_) | AlterAction::SetSkewedLocations(_) | AlterAction::Touch(_)) {
-        // Two partitions must not come to share a directory, and each clause of TOUCH names just one.
-        full_values(&table, spec, context)?;
-    }
-    let partitions = partition_spec(&table, spec, context)?;
-    if partitions.contains(&None) && !context.settings.flag(keys::EXEC_DYNAMIC_PARTITION) {
-        let hint = format!("set {}=true, or give each partition column a value", keys::EXEC_DYNAMIC_PARTITION.name);
-        return Err(Error::semantic("Dynamic partition is disabled").at(spec.span).with_hint(hint));
-    }
-    let others = if let AlterAction::Touch(others) = action { others.as_slice() } else { &[] };
-    let others = others.iter().map(|other| full_values(&table, other, context)).collect::<Result<_>>()?;
-    Ok(Command::AlterPartitions { partitions, others, table, edit })
+    let values = |spec: &ast::PartitionSpec| {
+        if matches!(action, AlterAction::SetLocation(_) | AlterAction::SetSkewedLocations(_) | AlterAction::Touch(_)) {
+            // Two partitions must not come to share a directory, and each clause of TOUCH names just one.
+            full_values(&table, spec, context)?;
+        }
+        let values = partition_spec(&table, spec, context)?;
+        if values.contains(&None) && !context.settings.flag(keys::EXEC_DYNAMIC_PARTITION) {
+            let hint = format!("set {}=true, or give each partition column a value", keys::EXEC_DYNAMIC_PARTITION.name);
+            return Err(Error::semantic("Dynamic partition is disabled").at(spec.span).with_hint(hint));
+        }
+        Ok(values)
+    };
+    let further = if let AlterAction::Touch(further) = action { further.as_slice() } else { &[] };
+    let partitions = [spec].into_iter().chain(further).map(values).collect::<Result<_>>()?;
+    Ok(Command::AlterPartitions { partitions, table, edit })
 }
 
 fn alter_table(old: &Arc<Table>, action: &AlterAction, context: &Context) -> Result<Command> {

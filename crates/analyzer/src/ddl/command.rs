@@ -67,9 +67,7 @@ pub enum Command {
     /// With no `edit`, only the partitions' time of change is renewed.
     AlterPartitions {
         table: Arc<Table>,
-        partitions: PartialValues,
-        /// More that `TOUCH` names.
-        others: Vec<Vec<String>>,
+        partitions: Vec<PartialValues>,
         edit: Option<StorageEdit>,
     },
     RenamePartition {

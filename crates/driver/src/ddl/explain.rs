@@ -89,7 +89,8 @@ fn operator(command: &Command, settings: &Settings) -> (&'static str, Fields) {
             ("Add Partition", vec![("partitions", specs), named("table name", table)])
         }
         Command::AlterPartitions { table, partitions, .. } => {
-            ("Alter Partition", vec![partial(table, partitions), named("table name", table)])
+            let specs = partitions.iter().map(|values| partial(table, values).1).join(", ");
+            ("Alter Partition", vec![("partition", specs), named("table name", table)])
         }
         Command::RenamePartition { table, from, to } => (
             "Rename Partition",

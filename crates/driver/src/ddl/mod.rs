@@ -23,6 +23,7 @@ mod temporary;
 mod tests;
 mod thrift_text;
 
+use itertools::Itertools;
 use skep_analyzer::{Command, PartitionFilter};
 use skep_config::{Settings, keys};
 use skep_error::{Code, Error, Result};
@@ -150,17 +151,17 @@ async fn declare(command: &Command, transaction: &mut Transaction, session: &Ses
             let partitions = partitions.iter().cloned().map(|(values, location)| NewPartition { values, location });
             transaction.add_partitions(Table::clone(table), partitions.collect(), *if_not_exists);
         }
-        Command::AlterPartitions { table, partitions, others, edit } => {
-            let mut values = partitions::named(table, partitions, session).await?;
-            if values.is_empty() {
-                let filter = PartitionFilter::matching(partitions);
-                return Err(Error::coded(Code::PartitionNotFound, partitions::filter_text(table, &filter)));
-            }
-            for other in others {
-                if !values.contains(other) {
-                    values.push(partitions::find(table, other, session).await?.values);
+        Command::AlterPartitions { table, partitions, edit } => {
+            let mut values = Vec::new();
+            for spec in partitions {
+                let named = partitions::named(table, spec, session).await?;
+                if named.is_empty() {
+                    let filter = PartitionFilter::matching(spec);
+                    return Err(Error::coded(Code::PartitionNotFound, partitions::filter_text(table, &filter)));
                 }
+                values.extend(named);
             }
+            let values = values.into_iter().unique().collect_vec();
             let partitions = session.warehouse().metastore().partitions_by_values(table, &values).await?;
             let edit = |partition: &mut Partition| {
                 edit.iter().try_for_each(|edit| edit.apply(&mut partition.storage, &table.partition_keys))
