@@ -22,7 +22,7 @@ from .__main__ import program
 from .client import Client
 from .data import quote
 from .engines import Skep
-from .serving import HOST, Server
+from .serving import HOST, Server, free_port
 from .suite import BENCH
 
 ROWS = 1_000_000
@@ -114,8 +114,7 @@ def all_rows_of_hive(command: str, home: Path, classpath: str, declare: str) -> 
 @contextmanager
 def hive_process(command: str, home: Path, port_setting: str, host: str) -> Iterator[int]:
     """Starts one of Hive's servers on a free port, and gives that."""
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     settings = [f"{port_setting}={port}", host]
     arguments = [command, *(word for setting in settings for word in ["--hiveconf", setting])]
     environment = os.environ | {"SKEP_HOME": str(home)}

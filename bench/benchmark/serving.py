@@ -2,13 +2,28 @@
 
 import json
 import os
+import socket
 import subprocess
 import time
 import urllib.request
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 HOST = "127.0.0.1"
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def web_call(port: int, path: str, body: object = None) -> Any:
+    """As the web interface's pages make it."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(f"http://{HOST}:{port}/api/{path}", data, {"content-type": "application/json"})
+    with DIRECT.open(request) as response:
+        return json.load(response)
 
 
 class Server:
@@ -30,8 +45,7 @@ class Server:
         self.metastore_port = int(json.loads(ready[0]).get("metastore", ":0").split(":")[1])
 
     def metrics(self) -> dict[str, float]:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(f"http://{HOST}:{self.http_port}/metrics") as response:
+        with DIRECT.open(f"http://{HOST}:{self.http_port}/metrics") as response:
             lines = response.read().decode().splitlines()
         return {name: float(value) for name, value in (line.split() for line in lines if not line.startswith("#"))}
 

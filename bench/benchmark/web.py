@@ -6,25 +6,21 @@ of 100,000 partitions and one of 2,000 columns. Each of those times is the media
 """
 
 import argparse
-import json
-import socket
 import statistics
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .__main__ import program
 from .client import Client
 from .data import quote
 from .engines import Skep
 from .server import FILL, ROWS, report
-from .serving import HOST, Server
+from .serving import Server, free_port, web_call
 
 LOOKUPS = 3000
 DAYS, HOURS, COLUMNS = 5000, 20, 2000
@@ -36,8 +32,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run web", description=__doc__)
     parser.add_argument("--skep", type=Path, metavar="BINARY", help="the program to measure (default: a release build)")
     binary = program(parser.parse_args())
-    with socket.create_server((HOST, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory(prefix="skep-bench-") as scratch:
         homes = [Path(scratch, name) for name in ["shown", "unshown"]]
         columns = "id int, name string, score double, bytes bigint, seen boolean"
@@ -82,11 +77,7 @@ def cost(servers: list[Server]) -> list[bool]:
 
 
 def browsing(port: int) -> list[bool]:
-    def call(path: str, body: object = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(f"http://{HOST}:{port}/api/{path}", data, {"content-type": "application/json"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return json.load(response)
+    call = partial(web_call, port)
 
     def sample(source: str) -> None:
         result = call("results", {"session": session, "statement": f"SELECT * FROM {source} LIMIT 100"})
