@@ -26,6 +26,8 @@ pub mod parameter {
     pub const TRANSLATED_TO_EXTERNAL: &str = "TRANSLATED_TO_EXTERNAL";
     pub const AVRO_SCHEMA_URL: &str = "avro.schema.url";
     pub const STORAGE_HANDLER: &str = "storage_handler";
+    /// The value of [`STORAGE_HANDLER`] that leaves a table's rows in its files.
+    pub const HANDLER_OF_FILES: &str = "org.apache.hadoop.hive.ql.metadata.DefaultStorageHandler";
     pub const IMMUTABLE: &str = "immutable";
     pub const LAST_DDL_TIME: &str = "transient_lastDdlTime";
     pub const NUM_FILES: &str = "numFiles";
@@ -157,7 +159,7 @@ impl Table {
 
     /// The class of `STORED BY`, if the rows are in some store and not in files. Hive calls such a table non-native.
     pub fn storage_handler(&self) -> Option<&str> {
-        let class = self.parameters.get(parameter::STORAGE_HANDLER);
+        let class = self.parameters.get(parameter::STORAGE_HANDLER).filter(|c| *c != parameter::HANDLER_OF_FILES);
         class.filter(|_| matches!(self.kind, TableKind::Managed | TableKind::External)).map(String::as_str)
     }
 

@@ -55,19 +55,25 @@ pub(super) fn check_new(table: &Table, create: &ast::CreateTable) -> Result<()> 
     handler.name_of(table).and_then(|_| handler.check(&format_of(table))).map_err(|error| error.at(span))
 }
 
+fn names_a_store(property: &ast::Property) -> bool {
+    property.key == parameter::STORAGE_HANDLER && property.value != parameter::HANDLER_OF_FILES
+}
+
 fn only_by_stored_by() -> Error {
     Error::semantic(format!("The property {} is set by STORED BY alone", parameter::STORAGE_HANDLER))
 }
 
 /// Refuses the statements that work on a table's files, if it has none.
 pub(crate) fn check_has_no_handler(statement: &Statement, context: &Context) -> Result<()> {
-    let is_handler = |key: &String| key == parameter::STORAGE_HANDLER;
+    let leaves_a_store = |key: &String, table| key == parameter::STORAGE_HANDLER && has_handler(table, context);
     let (name, code) = match statement {
         Statement::AlterTable(alter) => match &alter.action {
-            AlterAction::SetProperties(set) if set.iter().any(|property| is_handler(&property.key)) => {
+            AlterAction::SetProperties(set)
+                if set.iter().any(|p| names_a_store(p) || leaves_a_store(&p.key, &alter.name)) =>
+            {
                 return Err(only_by_stored_by().at(alter.span));
             }
-            AlterAction::UnsetProperties { keys, .. } if keys.iter().any(is_handler) => {
+            AlterAction::UnsetProperties { keys, .. } if keys.iter().any(|key| leaves_a_store(key, &alter.name)) => {
                 return Err(only_by_stored_by().at(alter.span));
             }
             AlterAction::SetProperties(_)

@@ -93,6 +93,16 @@ fn a_wrong_definition_and_an_absent_gateway_get_clear_errors() {
 }
 
 #[test]
+fn the_default_handler_leaves_the_rows_in_files() {
+    let mut session = session_at(&closed_port());
+    session.run("create table t as select 1 k");
+    let set = |class| format!("alter table t set tblproperties ('storage_handler'='org.apache.hadoop.hive.{class}')");
+    session.run(&set("ql.metadata.DefaultStorageHandler"));
+    assert_errors(&mut session, &[(&set("hbase.HBaseStorageHandler"), "STORED BY alone")]);
+    assert_eq!(session.run("select k from t"), ["1"]);
+}
+
+#[test]
 #[ignore = "needs HBase"]
 fn gives_hives_answers() {
     let script = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hbase/handler.hql"));
