@@ -6,19 +6,32 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.ToIntFunction;
 import org.apache.hadoop.hive.metastore.api.*;
+import org.apache.thrift.TException;
 import org.apache.thrift.protocol.TBinaryProtocol;
+import org.apache.thrift.protocol.TMessage;
 import org.apache.thrift.transport.TSocket;
 
-/** Takes a port and a number of partitions. Prints a name, the median seconds and a checksum for each kind of call. */
+/**
+ * Takes a port and a number of partitions. For each kind of call it prints a name, the median seconds until the answer is
+ * decoded and until its first bytes came, and a checksum.
+ */
 public final class MetastoreTimes {
     /** Hive on Derby fails to add 1,000 at once. */
     private static final int BATCH = 100;
     private static final short ALL = -1;
+    private static long replyBegan;
 
     public static void main(String[] arguments) throws Exception {
         try (TSocket socket = new TSocket("127.0.0.1", Integer.parseInt(arguments[0]))) {
             socket.open();
-            ThriftHiveMetastore.Client client = new ThriftHiveMetastore.Client(new TBinaryProtocol(socket));
+            ThriftHiveMetastore.Client client = new ThriftHiveMetastore.Client(new TBinaryProtocol(socket) {
+                @Override
+                public TMessage readMessageBegin() throws TException {
+                    TMessage heading = super.readMessageBegin();
+                    replyBegan = System.nanoTime();
+                    return heading;
+                }
+            });
             int partitions = Integer.parseInt(arguments[1]);
             fill(client, partitions);
             GetTableRequest request = new GetTableRequest("default", "events");
@@ -60,16 +73,21 @@ public final class MetastoreTimes {
                 .sum();
     }
 
-    /** The first half is not counted, since Java is compiling then. */
     private static <T> void time(String name, int count, Callable<T> call, ToIntFunction<T> checksum) throws Exception {
-        double[] seconds = new double[count];
+        double[] seconds = new double[count], waits = new double[count];
         T answer = null;
         for (int run = 0; run < count; run++) {
             long started = System.nanoTime();
             answer = call.call();
             seconds[run] = (System.nanoTime() - started) / 1e9;
+            waits[run] = (replyBegan - started) / 1e9;
         }
-        Arrays.sort(seconds, count / 2, count);
-        System.out.println(name + "\t" + seconds[count * 3 / 4] + "\t" + checksum.applyAsInt(answer));
+        System.out.println(name + "\t" + lateMedian(seconds) + "\t" + lateMedian(waits) + "\t" + checksum.applyAsInt(answer));
+    }
+
+    /** The first half is not counted, since Java is compiling then. */
+    private static double lateMedian(double[] seconds) {
+        Arrays.sort(seconds, seconds.length / 2, seconds.length);
+        return seconds[seconds.length * 3 / 4];
     }
 }

@@ -1,8 +1,9 @@
 """Times skep's metastore service beside Hive's, through Hive's own Thrift client on one connection.
 
 Each gets a table of ten columns and 10,000 partitions. A time is the median of the second half of a series of calls,
-and includes the client's decoding. `get_table` is asked as `get_table_req`, since Hive 4.0.1 has only that. The two
-servers run one after the other, and Hive's has its embedded Derby.
+and includes the client's decoding. The wait is the part of it before the first bytes of the reply. `get_table` is asked
+as `get_table_req`, since Hive 4.0.1 has only that. The two servers run one after the other, and Hive's has its embedded
+Derby.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from .__main__ import program
 from .server import hive_process
@@ -21,6 +23,12 @@ SOURCE = BENCH / "MetastoreTimes.java"
 JAVA_FLAGS = ["-Xms3g", "-Xmn2g", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"]
 MARK = 5
 MARKED = ["get_table", "all partitions"]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    wait: float
+    checksum: str
 
 
 def main() -> int:
@@ -38,12 +46,14 @@ def main() -> int:
         host = f"hive.metastore.thrift.bind.host={HOST}"
         with hive_process(options.metastore, Path(scratch, "hive"), "hive.metastore.port", host) as port:
             theirs = times(options, port)
-    print(f"{'':<20}{'skep, ms':>10}{'Hive, ms':>10}{'times':>8}")
+    print(f"{'':<20}{'skep, ms':>10}{'Hive, ms':>10}{'times':>8}{'skep wait':>11}{'Hive wait':>11}{'times':>8}")
     complaints = []
-    for name, (seconds, checksum) in ours.items():
-        ratio = theirs[name][0] / seconds
-        print(f"{name:<20}{seconds * 1e3:>10.3f}{theirs[name][0] * 1e3:>10.3f}{ratio:>8.1f}")
-        if checksum != theirs[name][1]:
+    for name, skep in ours.items():
+        hive = theirs[name]
+        ratio = hive.seconds / skep.seconds
+        waits = f"{skep.wait * 1e3:>11.3f}{hive.wait * 1e3:>11.3f}{hive.wait / skep.wait:>8.1f}"
+        print(f"{name:<20}{skep.seconds * 1e3:>10.3f}{hive.seconds * 1e3:>10.3f}{ratio:>8.1f}{waits}")
+        if skep.checksum != hive.checksum:
             complaints.append(f"{name}: the answers differ")
         if name in MARKED and ratio < MARK:
             complaints.append(f"{name}: MISSES {MARK} times")
@@ -51,13 +61,13 @@ def main() -> int:
     return 1 if complaints else 0
 
 
-def times(options: argparse.Namespace, port: int) -> dict[str, tuple[float, str]]:
+def times(options: argparse.Namespace, port: int) -> dict[str, Timing]:
     command = ["java", *JAVA_FLAGS, "-cp", options.classpath, str(SOURCE), str(port), str(options.partitions)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(f"bench/run: the client failed: {done.stderr}")
-    lines = (line.split("\t") for line in done.stdout.splitlines() if line.count("\t") == 2)
-    return {name: (float(seconds), checksum) for name, seconds, checksum in lines}
+    lines = (line.split("\t") for line in done.stdout.splitlines() if line.count("\t") == 3)
+    return {name: Timing(float(seconds), float(wait), checksum) for name, seconds, wait, checksum in lines}
 
 
 if __name__ == "__main__":
