@@ -287,6 +287,8 @@ impl Value for EncodedList {
     fn write(&self, out: &mut Vec<u8>) {
         out.push(self.item.0);
         write_length(self.count, out);
+        // With no room for the few bytes that end a reply, they would have the whole of it copied again.
+        out.reserve(self.bytes.len() + 64);
         out.extend_from_slice(&self.bytes);
     }
 }

@@ -8,6 +8,9 @@ use super::objects::seconds;
 use super::{catalog, write_storage};
 use crate::{PartitionList, TableName};
 
+/// Enough for most partitions' location, values and parameters. Growing a list of megabytes would copy it.
+const USUAL_OWN_BYTES: usize = 512;
+
 /// The same list as [`write_partition`](super::write_partition) makes of each.
 pub fn write_partition_list(table: &TableName, list: &PartitionList) -> EncodedList {
     let shared = |storage| {
@@ -21,7 +24,8 @@ pub fn write_partition_list(table: &TableName, list: &PartitionList) -> EncodedL
         bytes
     };
     let shared: BTreeMap<_, _> = list.descriptors.iter().map(|(number, storage)| (number, shared(storage))).collect();
-    let mut bytes = Vec::new();
+    let room = list.partitions.iter().map(|partition| shared[&partition.descriptor].len() + USUAL_OWN_BYTES).sum();
+    let mut bytes = Vec::with_capacity(room);
     for partition in &list.partitions {
         bytes.extend_from_slice(&shared[&partition.descriptor]);
         partition.location.write_field(2, &mut bytes);
