@@ -47,6 +47,11 @@ impl Scratch {
         }
         self.length = length;
     }
+
+    /// Frees the buffers that this thread keeps, which include any that others made and it dropped.
+    pub fn free_kept() {
+        KEPT.take();
+    }
 }
 
 impl Drop for Scratch {
@@ -97,5 +102,13 @@ mod tests {
         scratch[..3].copy_from_slice(b"abc");
         scratch.resize(MOST_BYTES + 1, 3);
         assert_eq!((&scratch[..3], scratch.len()), (&b"abc"[..], MOST_BYTES + 1));
+    }
+
+    #[test]
+    fn a_freed_buffer_is_not_used_again() {
+        Scratch::new(1)[0] = 7;
+        assert_eq!(Scratch::new(1)[0], 7);
+        Scratch::free_kept();
+        assert_eq!(Scratch::new(1)[0], 0);
     }
 }

@@ -19,11 +19,15 @@ pub fn run(options: &Options) -> Outcome {
 
 /// Allocators give memory back only in the course of later allocations, and an idle server makes none.
 fn release_memory() {
+    const FLUSHES: usize = 256;
     unsafe extern "C" {
         safe fn mi_collect(force: bool);
         #[cfg(target_env = "gnu")]
         safe fn malloc_trim(padding: usize) -> i32;
     }
+    // What the caches have let go is dropped only as they are used, and each flush drops a few hundred things.
+    (0..FLUSHES).for_each(|_| crossbeam_epoch::pin().flush());
+    skep_bytes::Scratch::free_kept();
     mi_collect(true);
     // SQLite and Zstandard use the C library's allocator.
     #[cfg(target_env = "gnu")]
