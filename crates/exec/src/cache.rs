@@ -85,6 +85,7 @@ pub fn forget_changed_files() {
     }
     cache.files.run_pending_tasks();
     cache.columns.forget(&versions);
+    skep_warehouse::forget_changed_listings();
 }
 
 /// How much of the memory limit the cache has taken.

@@ -45,7 +45,9 @@ pub use partition_rules::PartitionRules;
 pub use seal::{Digest, Seal, SealedColumn};
 pub use snapshot::{Discovery, Snapshot};
 pub use statistics::{accurate_columns, accurate_row_count, describes_files, record_new_columns};
-pub use storage::{Attributes, Hdfs, Identity, Reader, Sink, Status, Storage, remember_listings};
+pub use storage::{
+    Attributes, Hdfs, Identity, Reader, Sink, Status, Storage, forget_changed_listings, remember_listings,
+};
 pub use transaction::{EXPORT_METADATA, Insert, Load, Measurement, NewPartition, Rewrite, StagedFile, Transaction};
 
 /// In a home, the directory that has one with the commits to each remote metastore.

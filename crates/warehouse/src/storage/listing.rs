@@ -30,6 +30,20 @@ pub fn remember_listings(bytes: u64) {
     REMEMBERED.get_or_init(|| Cache::builder().max_capacity(bytes).weigher(weight).build());
 }
 
+/// Drops what is kept of directories that have changed or are gone.
+pub fn forget_changed_listings() {
+    let Some(remembered) = REMEMBERED.get() else { return };
+    for (known, _) in remembered.iter().filter(|(known, _)| !generation(&known.0).is_ok_and(|now| now == **known)) {
+        remembered.invalidate(&*known);
+    }
+    remembered.run_pending_tasks();
+}
+
+fn generation(directory: &Path) -> io::Result<Generation> {
+    let status = Status::from(fs::metadata(directory)?);
+    Ok((directory.to_owned(), status.identity.inode, status.changed))
+}
+
 /// Whether a change after `now` is sure to give another time than `changed`.
 pub(crate) fn is_settled(changed: i64, now: u64) -> bool {
     now.saturating_add_signed(-changed) > TICK
@@ -66,13 +80,12 @@ type Entries = Vec<(PathBuf, io::Result<Metadata>)>;
 
 fn recall(directory: &Path) -> io::Result<Entries> {
     let Some(remembered) = REMEMBERED.get() else { return read(directory) };
-    let (now, status) = (journal::now(), Status::from(fs::metadata(directory)?));
-    let key = (directory.to_owned(), status.identity.inode, status.changed);
+    let (now, key @ (.., changed)) = (journal::now(), generation(directory)?);
     if let Some(paths) = remembered.get(&key) {
         return Ok(paths.iter().map(|path| (path.clone(), fs::metadata(path))).collect());
     }
     let entries = read(directory)?;
-    if is_settled(status.changed, now) {
+    if is_settled(changed, now) {
         remembered.insert(key, entries.iter().map(|(path, _)| path.clone()).collect());
     }
     Ok(entries)
@@ -91,4 +104,20 @@ fn read(directory: &Path) -> io::Result<Entries> {
         (path, status)
     };
     Ok(named.into_iter().map(with_status).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_listing_of_a_directory_as_it_is_now_is_kept() {
+        remember_listings(1 << 20);
+        let (remembered, directory) = (REMEMBERED.get().unwrap(), tempfile::tempdir().unwrap());
+        let (path, inode, changed) = generation(directory.path()).unwrap();
+        let keys = [(path.join("gone"), inode, changed), (path.clone(), inode, changed - 1), (path, inode, changed)];
+        keys.iter().for_each(|key| remembered.insert(key.clone(), Arc::default()));
+        forget_changed_listings();
+        assert_eq!(keys.map(|key| remembered.contains_key(&key)), [false, false, true]);
+    }
 }

@@ -39,7 +39,7 @@ pub use self::sink::Sink;
 use crate::DataFile;
 use crate::location::{self, Remote, file_name, is_hidden, is_on_hdfs, is_remote, parent};
 pub(crate) use listing::is_settled;
-pub use listing::remember_listings;
+pub use listing::{forget_changed_listings, remember_listings};
 
 /// Deeper than any real table, and soon reached by a loop of symbolic links.
 const MAX_DEPTH: usize = 32;
