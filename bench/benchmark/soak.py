@@ -157,8 +157,9 @@ def soak(server: Server, clients: int, seconds: float) -> bool:
     for name, (resident, allocated, files, sessions) in moments.items():
         print(f"{name:<12}{resident / 1e6:>12.0f}{allocated / 1e6:>14.0f}{files:>7.0f}{sessions:>10.0f}")
     print(f"{len(failures)} of {clients} clients had an error or a wrong answer", *failures[:5], sep="\n")
-    has_settled = after.resident <= before.resident + SPARE_MEMORY and after.files <= cold.files and not after.sessions
-    return has_settled and not failures
+    # The kernel may take the program's own pages away at any time, which would hide a leak in the resident total.
+    has_settled = after.allocated <= before.allocated + SPARE_MEMORY and after.files <= cold.files
+    return has_settled and not after.sessions and not failures
 
 
 if __name__ == "__main__":
