@@ -30,7 +30,11 @@ impl Service {
             let is_quiet = self.executions.is_empty() && self.used.is_older_than(SWEEP);
             quiet_sweeps = if is_quiet { quiet_sweeps + 1_u64 } else { 0 };
             if quiet_sweeps == 2 {
-                tokio::task::spawn_blocking(skep_driver::forget_changed_files);
+                tokio::task::spawn_blocking(move || {
+                    skep_driver::forget_changed_files();
+                    // This thread has just been left the buffers of all that it dropped.
+                    release_memory();
+                });
                 self.warehouse.metastore().release_memory().await;
             }
             // Lanes linger before their threads end, and only then is their memory free.
